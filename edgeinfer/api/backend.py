@@ -1,0 +1,94 @@
+"""The backend contract: run tensors on an engine, knowing nothing of what they mean."""
+
+from __future__ import annotations
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from edgeinfer.api.errors import EngineUnavailableError, describe
+from edgeinfer.api.plugin import Plugin, PluginOptions
+from edgeinfer.api.tensors import Array, Shape, TensorSpec
+
+Session = Callable[[Sequence[Array]], list[Array]]
+"""Runs the model once. One thread calls it at a time, and its outputs hold until its next call."""
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    path: Path
+    format: str
+    """`onnx`, `openvino` or `tflite`, as the content shows; for any other file, its extension."""
+    precision: str = "f32"
+    """The arithmetic that the file itself calls for: `f32`, `f16` or `int8`."""
+    custom_ops: frozenset[str] = frozenset()
+
+
+@dataclass(frozen=True)
+class EngineSetup:
+    fix_shape: Callable[[TensorSpec], Shape]
+    """Gives the shape in which an input with open dimensions will be fed."""
+    device: str = "auto"
+    precision: str = "auto"
+    sessions: int = 1
+    """How many sessions will run at the same time."""
+    threads: int = 1
+    """How many threads each of them may use."""
+
+
+@dataclass(frozen=True)
+class EngineInfo:
+    version: str
+    devices: tuple[str, ...]
+    """Those that the engine finds on this machine."""
+
+
+class Backend(Plugin, ABC):
+    """One model, loaded on one device.
+
+    The constructor raises `DeviceUnavailableError` rather than use another device than the one
+    asked for, and `ModelError` for a file that the engine can't take.
+    """
+
+    formats: ClassVar[tuple[str, ...]]
+    devices: ClassVar[tuple[str, ...]] = ("cpu",)
+    """Names that `device` may have, before any index: `cuda` also admits `cuda:1`."""
+    priority: ClassVar[int] = 0
+    """`backend: auto` tries the highest first."""
+
+    inputs: tuple[TensorSpec, ...]
+    """As they must be fed: no dimension is open."""
+    outputs: tuple[TensorSpec, ...]
+    device: str
+    precision: str
+    """The arithmetic really in use. The host refuses the model if another was asked for."""
+
+    @abstractmethod
+    def __init__(self, file: ModelFile, setup: EngineSetup, options: PluginOptions) -> None: ...
+
+    @classmethod
+    @abstractmethod
+    def probe(cls) -> EngineInfo:
+        """Import the engine and look for its devices. Raises `EngineUnavailableError`."""
+
+    @abstractmethod
+    def open_session(self) -> Session:
+        """A session that can run at the same time as the others."""
+
+
+def import_engine(*modules: str, install: str) -> Any:
+    """The first of `modules` that imports. The error tells a missing library from a broken one."""
+    failure = None
+    for module in modules:
+        package = module.partition(".")[0]
+        try:
+            return importlib.import_module(module)
+        except Exception as error:  # A library built for another NumPy can raise anything.
+            if not (isinstance(error, ModuleNotFoundError) and error.name == package):
+                failure = failure or f"{package} is installed but fails on import ({describe(error)})"
+    if failure:
+        raise EngineUnavailableError(f"{failure}. Reinstall it: {install}", broken=True)
+    raise EngineUnavailableError(f"{modules[0].partition('.')[0]} is not installed. Install it: {install}")

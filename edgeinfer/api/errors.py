@@ -1,0 +1,82 @@
+"""Errors whose text is written for the user: what happened, where, and what to do."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+class EdgeInferError(Exception):
+    """An expected failure. Commands print it without a traceback."""
+
+    exit_code = 1
+
+
+class RefusedError(EdgeInferError):
+    """A config or model that no restart can mend."""
+
+    exit_code = 78
+
+
+class ConfigError(RefusedError):
+    """A config, card or option is wrong."""
+
+
+class ModelError(RefusedError):
+    """A model can't be loaded, or can't be decoded correctly."""
+
+
+class EngineUnavailableError(ModelError):
+    """An engine's library is not installed, or is `broken`: installed, but failing on import."""
+
+    def __init__(self, message: str, *, broken: bool = False) -> None:
+        super().__init__(message)
+        self.broken = broken
+
+
+class DeviceUnavailableError(ModelError):
+    """An accelerator can't be had now. It may only be late, so the daemon exits 1 for this."""
+
+
+class InputError(EdgeInferError):
+    """A picture, video, camera, stream or data set can't be read."""
+
+
+class DeliveryError(EdgeInferError):
+    """A sink can't deliver now. The host keeps the messages and tries again."""
+
+
+class RejectedError(EdgeInferError):
+    """The far end refused some messages of a batch for good, and took the others."""
+
+    def __init__(self, reason: str, count: int) -> None:
+        super().__init__(reason)
+        self.count = count
+
+
+class SinkClosedError(EdgeInferError):
+    """A sink's reader has left for good, as at the end of a pipe. The run ends quietly."""
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """The fix for a name that isn't known: its likely spelling, or else what there is to choose from."""
+    known = list(choices)
+    if close := difflib.get_close_matches(word, known, n=1):
+        return f"did you mean {close[0]}?"
+    if not known:
+        return "there are none to choose from"
+    return "choose from " + ", ".join(known[:24]) + (", ..." if len(known) > 24 else "")
+
+
+def how_to_set(key: str, value: str) -> str:
+    """The fix for a fact about a model that has to be stated, in both places where it can be."""
+    return f"Pass `--{key.replace('_', '-')} {value}`, or add `{key}: {value}` to the model's card or node."
+
+
+def describe(error: BaseException) -> str:
+    """Any error as one line. Only the unexpected ones show their type."""
+    if isinstance(error, EdgeInferError):
+        return str(error)
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
+    return " ".join(f"{type(error).__name__}: {error}".split())

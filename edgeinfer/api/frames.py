@@ -1,0 +1,82 @@
+"""Pictures, and the frames that carry them through a graph."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from edgeinfer.api.errors import InputError
+from edgeinfer.api.tensors import Array, Size
+
+
+class Picture:
+    """An upright picture that is converted when it is first read, so a dropped one costs nothing more.
+
+    `convert` runs on a worker's thread, and raises `InputError` if the picture is unreadable.
+    One thread uses a picture at a time.
+    """
+
+    def __init__(self, convert: Callable[[], Array]) -> None:
+        self._convert = convert
+        self._rgb: Array | None = None
+
+    @staticmethod
+    def of(rgb: Array) -> Picture:
+        return Picture(lambda: rgb)
+
+    def rgb(self) -> Array:
+        """uint8, [height, width, 3]. Every node sees this same array: don't write to it."""
+        if self._rgb is None:
+            self._rgb = self._convert()
+        return self._rgb
+
+    @property
+    def size(self) -> Size:
+        height, width = self.rgb().shape[:2]
+        return Size(width, height)
+
+
+@dataclass(frozen=True)
+class Capture:
+    """What a source yields for each picture. `offset_s` is its position in a video file."""
+
+    picture: Picture
+    file: str | None = None
+    offset_s: float | None = None
+
+    @staticmethod
+    def unreadable(file: str, reason: str) -> Capture:
+        """Takes the place of a file that can't be read, and becomes an error record."""
+
+        def fail() -> Array:
+            raise InputError(reason)
+
+        return Capture(Picture(fail), file)
+
+
+@dataclass(frozen=True)
+class Damage:
+    """What a source yields for frames that it had to skip. The host counts and reports them."""
+
+    reason: str
+    frames: int = 1
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A capture, as the host has numbered and timed it."""
+
+    source: str
+    index: int
+    picture: Picture
+    time: float
+    """When it was captured, in seconds since the epoch. The wall clock can jump: take no durations from it."""
+    captured_at: float
+    """The same moment on the monotonic clock."""
+    file: str | None = None
+    offset_s: float | None = None
+
+    @property
+    def clock(self) -> float:
+        """Seconds for measuring durations: the media's own time in a video file, else monotonic time."""
+        return self.captured_at if self.offset_s is None else self.offset_s

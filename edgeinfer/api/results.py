@@ -1,0 +1,143 @@
+"""What models and nodes produce, and how each appears in a record."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from edgeinfer.api.tensors import Array
+
+Json = dict[str, Any]
+
+FRAME = "frame"
+"""The kind of what a source gives. Every other kind is named by a `Result` class."""
+
+
+class Result(ABC):
+    """The output of one node for one frame. Results are shared between nodes, so they never change."""
+
+    kind: ClassVar[str]
+
+    @abstractmethod
+    def to_json(self) -> Json:
+        """Plain Python values only: NumPy's scalars and NaN are not JSON."""
+
+
+class Detection(NamedTuple):
+    label: str
+    class_id: int
+    score: float
+    box: tuple[float, float, float, float]
+    results: Mapping[str, Result]
+
+
+@dataclass(frozen=True, eq=False)
+class Detections(Result):
+    """Boxes as parallel arrays, best first. Index with a mask or with positions; iterate for rows."""
+
+    kind: ClassVar[str] = "detections"
+
+    boxes: Array
+    """float32 [N, 4]: x1, y1, x2, y2 in pixels."""
+    scores: Array
+    class_ids: Array
+    labels: tuple[str, ...] = ()
+    """One per box. A decoder leaves this empty, and the host fills it in."""
+    attached: Mapping[str, tuple[Result | None, ...]] = field(default_factory=dict)
+    """By node: what it made of each box's crop, or None for a box that it didn't look at."""
+
+    @staticmethod
+    def empty() -> Detections:
+        return Detections(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), np.zeros(0, np.int64))
+
+    @staticmethod
+    def join(parts: Sequence[Detections]) -> Detections:
+        """All the boxes, in the order given."""
+        nodes = dict.fromkeys(node for part in parts for node in part.attached)
+        return Detections(
+            np.concatenate([part.boxes for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+            np.concatenate([part.class_ids for part in parts]),
+            tuple(label for part in parts for label in part.labels),
+            {
+                node: tuple(each for part in parts for each in part.attached.get(node, (None,) * len(part)))
+                for node in nodes
+            },
+        )
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, selection: Array | slice | list[int]) -> Detections:
+        rows = np.arange(len(self))[selection]
+        return Detections(
+            self.boxes[rows],
+            self.scores[rows],
+            self.class_ids[rows],
+            tuple(self.labels[row] for row in rows) if self.labels else (),
+            {node: tuple(column[row] for row in rows) for node, column in self.attached.items()},
+        )
+
+    def __iter__(self) -> Iterator[Detection]:
+        columns = zip(self.class_ids.tolist(), self.scores.tolist(), self.boxes.tolist(), strict=True)
+        for row, (class_id, score, box) in enumerate(columns):
+            results = {node: found for node, all_ in self.attached.items() if (found := all_[row]) is not None}
+            label = self.labels[row] if self.labels else str(class_id)
+            yield Detection(label, class_id, score, tuple(box), results)
+
+    def attach(self, columns: Mapping[str, tuple[Result | None, ...]]) -> Detections:
+        return replace(self, attached={**self.attached, **columns})
+
+    def to_json(self) -> Json:
+        rows = []
+        for found in self:
+            row = _scored(found) | {"box": [round(edge, 1) for edge in found.box]}
+            if found.results:
+                row["results"] = {node: result.to_json() for node, result in found.results.items()}
+            rows.append(row)
+        return {"detections": rows}
+
+
+class ClassScore(NamedTuple):
+    label: str
+    class_id: int
+    score: float
+
+
+@dataclass(frozen=True, eq=False)
+class Classes(Result):
+    """A classifier's answers as parallel arrays, best first. Iterate for rows."""
+
+    kind: ClassVar[str] = "classes"
+
+    scores: Array
+    class_ids: Array
+    labels: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __iter__(self) -> Iterator[ClassScore]:
+        for row, (class_id, score) in enumerate(zip(self.class_ids.tolist(), self.scores.tolist(), strict=True)):
+            yield ClassScore(self.labels[row] if self.labels else str(class_id), class_id, score)
+
+    def to_json(self) -> Json:
+        return {"classes": [_scored(row) for row in self]}
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding(Result):
+    kind: ClassVar[str] = "embedding"
+
+    vector: Array
+
+    def to_json(self) -> Json:
+        return {"embedding": [float(f"{value:.7g}") for value in self.vector.tolist()]}
+
+
+def _scored(row: Detection | ClassScore) -> Json:
+    return {"label": row.label, "class_id": row.class_id, "score": round(row.score, 4)}

@@ -1,0 +1,46 @@
+"""The source contract: yield pictures, and leave numbering, dropping and retrying to the host."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Generator, Mapping
+from threading import Event
+
+from edgeinfer.api.frames import Capture, Damage
+from edgeinfer.api.plugin import Plugin, PluginOptions
+
+Captures = Generator[Capture | Damage | None, None, None]
+"""None says that the source is in order and has nothing yet, as with a camera that sends only on motion."""
+
+
+class Source(Plugin, ABC):
+    """A camera, a stream or a set of files. The constructor opens no device and no connection."""
+
+    live: bool = False
+    """The host keeps only the newest frame of a live source. Any other is made to wait, and loses none."""
+    endless: bool = False
+    """The daemon opens an endless source again whenever it fails or ends."""
+
+    @abstractmethod
+    def __init__(self, options: PluginOptions) -> None: ...
+
+    @classmethod
+    def handles(cls, uri: str) -> bool:
+        """Whether this address settles the source's `type` as this plugin."""
+        return False
+
+    @classmethod
+    def discover(cls) -> Mapping[str, str]:
+        """For `doctor`: the address of each such camera on this box, with its name or its trouble."""
+        return {}
+
+    @abstractmethod
+    def captures(self, stop: Event) -> Captures:
+        """Open the source, yield from it, and release it when the generator ends or is closed.
+
+        Runs on the source's own thread. Wait on `stop` rather than sleep. Raises `InputError`.
+        """
+
+    def expected_frames(self) -> int | None:
+        """For a progress bar, where that is cheap to know."""
+        return None

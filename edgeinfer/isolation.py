@@ -1,0 +1,50 @@
+"""Calling a function in a fresh process, so that a crash or a hang costs only that call."""
+
+from __future__ import annotations
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from edgeinfer.api import EdgeInferError, describe
+
+T = TypeVar("T")
+
+
+class ChildFailedError(EdgeInferError):
+    """The function raised, crashed or hung."""
+
+
+def call_in_child(function: Callable[..., T], *arguments: Any, seconds: float) -> T:
+    """The function must be importable. It travels by pickle, over pipes that only we write to."""
+    command = [sys.executable, "-c", f"import sys; del sys.path[0]; import {__name__} as m; m._serve()"]
+    try:
+        done = subprocess.run(command, input=pickle.dumps((function, arguments)), capture_output=True, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        raise ChildFailedError(f"it gave no answer within {seconds:.0f} s") from None
+    if done.returncode < 0:
+        raise ChildFailedError(f"it crashed ({signal.strsignal(-done.returncode)})")
+    if not done.stdout:
+        raise ChildFailedError(f"it ended with exit code {done.returncode}")
+    result, trouble = pickle.loads(done.stdout)
+    if trouble:
+        raise ChildFailedError(trouble)
+    return cast("T", result)
+
+
+def _serve() -> None:
+    answer = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    outcome: tuple[Any, str | None]
+    try:
+        function, arguments = pickle.load(sys.stdin.buffer)
+        outcome = function(*arguments), None
+    except Exception as error:
+        outcome = None, describe(error)
+    answer.write(pickle.dumps(outcome))
+    answer.flush()
+    os._exit(0)

@@ -1,0 +1,80 @@
+"""Facts about the box: its usable cores, its processor and its identity."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+import os
+import platform
+import re
+import socket
+from collections.abc import Iterator
+from pathlib import Path
+
+ROOT = Path("/")
+
+_NOTABLE_FLAGS = ("avx2", "avx512f", "avx512_bf16", "avx512_vnni", "avx_vnni", "amx_bf16", "asimddp", "asimdhp")
+
+
+def usable_cores(root: Path = ROOT) -> int:
+    """The cores that this process may keep busy, by its affinity and its cgroups' quotas."""
+    return max(1, min([len(os.sched_getaffinity(0)), *map(math.floor, _quotas(root))]))
+
+
+def _quotas(root: Path) -> Iterator[float]:
+    for line in _read(root / "proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        group = Path(path.lstrip("/"))
+        # A limit on any ancestor, such as the unit's slice, binds as well.
+        for ancestor in (group, *group.parents):
+            folder = root / "sys/fs/cgroup" / controllers / ancestor
+            limit = _read(folder / "cpu.max").split() or [
+                _read(folder / "cpu.cfs_quota_us"),
+                _read(folder / "cpu.cfs_period_us"),
+            ]
+            if all(number.isdigit() for number in limit):
+                yield int(limit[0]) / int(limit[1])
+
+
+def cpu_name() -> str:
+    found = re.search(r"^(?:model name|Model)\s*: (.+)", _read(ROOT / "proc/cpuinfo"), re.MULTILINE)
+    return found[1] if found else platform.machine()
+
+
+def cpu_flags() -> list[str]:
+    """The processor's features that decide how fast the engines run."""
+    words = set(_read(ROOT / "proc/cpuinfo").split())
+    return [flag for flag in _NOTABLE_FLAGS if flag in words]
+
+
+def default_device_id(config: Path, root: Path = ROOT) -> str:
+    """Stable across restarts, and different for each board and for each config on it."""
+    host = re.sub(r"[^\w-]", "-", socket.gethostname().partition(".")[0]) or "edgeinfer"
+    return f"{host}-{instance_id(config, root)}"
+
+
+def instance_id(path: Path, root: Path = ROOT) -> str:
+    """Eight characters that stand for this path on this board."""
+    identity = os.fsencode(f"{_hardware_id(root)}\n{os.path.normpath(path.absolute())}")
+    return hashlib.sha256(identity).hexdigest()[:8]
+
+
+def _hardware_id(root: Path) -> str:
+    """Clones of one SD card share their host name and machine-id, so those are the last resort."""
+    if serial := _read(root / "sys/firmware/devicetree/base/serial-number"):
+        return serial
+    # Adapters on USB come and go, so built-in ones go first.
+    adapters = sorted((root / "sys/class/net").glob("*/device"), key=lambda d: ("/usb" in str(d.resolve()), d))
+    for adapter in adapters:
+        if _read(adapter.parent / "addr_assign_type") == "0":  # Burnt in, not random.
+            return _read(adapter.parent / "address")
+    return _read(root / "etc/machine-id")
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(errors="replace").strip("\0\n ")
+    except OSError:
+        return ""
