@@ -1,0 +1,1 @@
+"""Functions on pixels and boxes, with no knowledge of models, engines or threads."""

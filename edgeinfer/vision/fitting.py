@@ -1,0 +1,81 @@
+"""Fitting a picture to a model's input, and mapping boxes back."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import cv2
+import numpy as np
+
+from edgeinfer.api import Array, Size
+
+ResizeMode = Literal["letterbox", "letterbox-corner", "stretch", "center-crop"]
+
+_MAX_OVERSAMPLING = 4
+
+
+class Region(NamedTuple):
+    left: int
+    top: int
+    width: int
+    height: int
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.top + self.height), slice(self.left, self.left + self.width)
+
+
+@dataclass(frozen=True)
+class Placement:
+    """The part of a picture that a model sees, and where in the input it goes. The rest is padding."""
+
+    picture: Size
+    taken: Region
+    placed: Region
+
+    def to_picture(self, boxes: Array) -> Array:
+        """Corners in pixels of the input, as corners in the picture, clipped to it."""
+        taken, placed = self.taken, self.placed
+        scale = (taken.width / placed.width, taken.height / placed.height)
+        corners = (boxes.reshape(-1, 2) - (placed.left, placed.top)) * scale + (taken.left, taken.top)
+        mapped: Array = np.clip(corners, 0, self.picture).reshape(-1, 4).astype(np.float32)
+        return mapped
+
+
+def place(picture: Size, target: Size, mode: ResizeMode, crop_fraction: float = 1.0) -> Placement:
+    whole, filled = Region(0, 0, *picture), Region(0, 0, *target)
+    if mode == "stretch":
+        return Placement(picture, whole, filled)
+    if mode == "center-crop":
+        return Placement(picture, _largest_inside(picture, target, crop_fraction), filled)
+    placed = _largest_inside(target, picture)
+    return Placement(picture, whole, placed if mode == "letterbox" else placed._replace(left=0, top=0))
+
+
+def _largest_inside(outer: Size, shape: Size, fraction: float = 1.0) -> Region:
+    scale = min(outer.width / shape.width, outer.height / shape.height) * fraction
+    width, height = (max(1, round(side * scale)) for side in shape)
+    return Region((outer.width - width) // 2, (outer.height - height) // 2, width, height)
+
+
+def resize(pixels: Array, size: Size, *, antialias: bool) -> Array:
+    """Bilinear, as detectors are trained. Classifiers are trained on pictures shrunk with `antialias`."""
+    height, width = pixels.shape[:2]
+    if (width, height) == size:
+        return pixels
+    factor = min(round(max(width / size.width, height / size.height)), _MAX_OVERSAMPLING)
+    if not antialias or factor < 2:
+        return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+    # OpenCV averages quickly only by a whole factor, so go by way of a multiple of the size.
+    larger = cv2.resize(pixels, (size.width * factor, size.height * factor), interpolation=cv2.INTER_LINEAR)
+    return cv2.resize(larger, size, interpolation=cv2.INTER_AREA)
+
+
+def region_around(box: tuple[float, float, float, float], picture: Size) -> Region:
+    """The whole pixels that a box touches: at least one, and all inside the picture."""
+    left = min(max(int(box[0]), 0), picture.width - 1)
+    top = min(max(int(box[1]), 0), picture.height - 1)
+    right = min(max(int(np.ceil(box[2])), left + 1), picture.width)
+    bottom = min(max(int(np.ceil(box[3])), top + 1), picture.height)
+    return Region(left, top, right - left, bottom - top)

@@ -1,0 +1,147 @@
+"""Reading a picture as a viewer shows it: upright, in 8-bit RGB."""
+
+from __future__ import annotations
+
+import io
+import re
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+from PIL import Image, UnidentifiedImageError
+
+from edgeinfer.api import Array, InputError
+
+MAX_PIXELS = 256_000_000
+
+# Pillow reads many more, and runs Ghostscript for one of them.
+_SIGNATURES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG",
+    "WEBP": rb"RIFF....WEBP",
+    "BMP": rb"BM....\0\0\0\0",
+    "TIFF": rb"II[*+]\0|MM\0[*+]",
+    "GIF": rb"GIF8[79]a",
+    "AVIF": rb"....ftyp(avi[fs]|mif1.{4,16}avif)",
+    "HEIF": rb"....ftyp(hei[cxms]|hev[cx]|mif1|msf1)",
+    "PPM": rb"P[1-6]\s+[#\d]",
+}
+SIGNATURE_BYTES = 32
+
+_EXIF_ORIENTATION = 0x0112
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+# Pillow's own limit is below what phones now take.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+def picture_format(start: bytes) -> str | None:
+    """Pillow's name for the format of a file that begins with these bytes, whatever the file is called."""
+    return next((name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL)), None)
+
+
+def read_picture(file: Path | bytes) -> Array:
+    """uint8 [height, width, 3]. Raises `InputError`, and never returns part of a picture."""
+    try:
+        with io.BytesIO(file) if isinstance(file, bytes) else file.open("rb") as stream:
+            return _decode(stream)
+    except Image.DecompressionBombError:
+        raise _too_large() from None
+    except InputError:
+        raise
+    except Exception as error:  # Pillow's decoders raise many kinds of error for damaged data.
+        if isinstance(error, OSError) and error.strerror:
+            raise InputError(f"the file can't be read: {error.strerror}") from None
+        reason = "its header is unreadable" if isinstance(error, UnidentifiedImageError) else str(error)
+        raise InputError(f"the picture is damaged or cut short ({reason}); copy or save it again") from None
+
+
+def _decode(stream: BinaryIO) -> Array:
+    start = stream.read(SIGNATURE_BYTES)
+    if not start:
+        raise InputError("the file is empty")
+    if (name := picture_format(start)) is None:
+        raise InputError("this is not a JPEG, PNG, WebP, BMP, TIFF, GIF, AVIF, HEIC or PNM picture")
+    if name == "HEIF":
+        _enable_heic()
+    stream.seek(0)
+    try:
+        image = Image.open(stream, formats=[name])
+    except UnidentifiedImageError:
+        if name == "JPEG" and _is_12_bit_jpeg(stream):
+            raise InputError("this is a 12-bit JPEG, which can't be read; save it as 8-bit or as PNG") from None
+        raise
+    if image.width * image.height > MAX_PIXELS:
+        raise _too_large()
+    return from_pillow(image)
+
+
+def from_pillow(image: Image.Image) -> Array:
+    """uint8 [height, width, 3], from a picture that is already open."""
+    return _flatten(_upright(image))
+
+
+def _upright(image: Image.Image) -> Image.Image:
+    """Pillow's `exif_transpose` also rewrites the EXIF block, which fails on those of some cameras."""
+    image.load()  # Pillow turns a TIFF as it loads it.
+    try:
+        orientation = image.getexif().get(_EXIF_ORIENTATION, 1)
+    except Exception:  # Viewers show a picture with unreadable EXIF as it is stored.
+        return image
+    return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image
+
+
+def _flatten(image: Image.Image) -> Array:
+    if image.mode.startswith(("I", "F")):
+        return np.repeat(_deep_grey(np.asarray(image))[..., None], 3, axis=2)
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        image = _through_profile(image, profile)
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def _deep_grey(levels: Array) -> Array:
+    """Pillow's own conversion clips these to 255 where it should scale them."""
+    white = 1.0 if levels.dtype.kind == "f" else 65535.0
+    if not (levels.min() >= 0 and levels.max() <= white):
+        raise InputError(f"its values lie outside 0 to {white:g}, so its white is unknown; save it as 8-bit")
+    scaled: Array = np.rint(levels * np.float32(255 / white)).astype(np.uint8)
+    return scaled
+
+
+def _through_profile(image: Image.Image, profile: bytes) -> Image.Image:
+    """CMYK values are amounts of ink, and only their profile says which colours those make."""
+    from PIL import ImageCms
+
+    try:
+        screen = ImageCms.createProfile("sRGB")
+        return ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB") or image
+    except ImageCms.PyCMSError:
+        return image
+
+
+def _enable_heic() -> None:
+    try:
+        import pillow_heif
+    except ImportError:
+        raise InputError("HEIC pictures need the heic extra: pip install pillow-heif") from None
+    pillow_heif.register_heif_opener()
+
+
+def _is_12_bit_jpeg(stream: BinaryIO) -> bool:
+    stream.seek(0)
+    return re.search(rb"\xff[\xc1\xc2]\0[\x0b\x11]\x0c", stream.read(1 << 17)) is not None
+
+
+def _too_large() -> InputError:
+    return InputError(f"the picture has more than {MAX_PIXELS // 10**6} million pixels; scale it down")

@@ -1,0 +1,95 @@
+"""Writing pictures into a model's input tensor, in place."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import cv2
+import numpy as np
+
+from edgeinfer.api import Array, Size, TensorSpec
+from edgeinfer.vision.fitting import Placement, Region, ResizeMode, place, resize
+
+Layout = Literal["nchw", "nhwc"]
+Color = Literal["rgb", "bgr", "grey"]
+
+PADDING = 114
+
+
+@dataclass(frozen=True)
+class Feed:
+    """How one model wants its pictures. The tensor holds `pixel * gain + offset`, channel by channel."""
+
+    spec: TensorSpec
+    layout: Layout
+    color: Color
+    resize: ResizeMode
+    gain: tuple[float, ...]
+    offset: tuple[float, ...]
+    crop_fraction: float = 1.0
+
+    @property
+    def size(self) -> Size:
+        return input_size(self.spec, self.layout)
+
+
+def input_size(spec: TensorSpec, layout: Layout) -> Size:
+    height, width = spec.shape[2:] if layout == "nchw" else spec.shape[1:3]
+    return Size(width, height)
+
+
+class InputTensor:
+    """One reusable input. A model exported for a larger batch gets the picture in its first place."""
+
+    def __init__(self, feed: Feed) -> None:
+        self.array = np.zeros(feed.spec.shape, feed.spec.dtype)
+        self._feed = feed
+        self._pixels = self.array[0].transpose(1, 2, 0) if feed.layout == "nchw" else self.array[0]
+        self._levels = _stored_levels(feed)
+        self._placed = Region(0, 0, *feed.size)
+
+    def fill(self, rgb: Array) -> Placement:
+        """`rgb` is uint8 [height, width, 3], of any size."""
+        feed = self._feed
+        placement = place(Size(rgb.shape[1], rgb.shape[0]), feed.size, feed.resize, feed.crop_fraction)
+        placed = placement.placed
+        if placed != self._placed:  # A camera's frames all have one shape, so the padding is written once.
+            self._pixels[:] = self._levels[PADDING]
+            self._placed = placed
+        antialias = not feed.resize.startswith("letterbox")
+        pixels = resize(rgb[placement.taken.slices], Size(placed.width, placed.height), antialias=antialias)
+        self._write(pixels, self._pixels[placed.slices])
+        return placement
+
+    def _write(self, rgb: Array, target: Array) -> None:
+        feed = self._feed
+        if feed.color == "grey":
+            planes = [cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)]
+        else:
+            planes = list(cv2.split(rgb))[:: 1 if feed.color == "rgb" else -1]
+        for channel, plane in enumerate(planes):
+            out = target[..., channel]
+            if out.dtype == np.float32:
+                np.multiply(plane, np.float32(feed.gain[channel]), out=out)
+                if feed.offset[channel]:
+                    out += np.float32(feed.offset[channel])
+            else:
+                out[:] = _look_up(plane, self._levels[:, channel])
+
+
+def _stored_levels(feed: Feed) -> Array:
+    """[256, channels]: what the tensor holds for each level of a pixel."""
+    levels: Array = np.arange(256)[:, None] * np.array(feed.gain) + feed.offset
+    if feed.spec.dtype.kind in "iu":
+        limits = np.iinfo(feed.spec.dtype)
+        levels = np.clip(np.rint(levels), limits.min, limits.max)
+    return levels.astype(feed.spec.dtype)
+
+
+def _look_up(plane: Array, levels: Array) -> Array:
+    if levels.itemsize > 2:
+        return levels.take(plane)
+    # OpenCV is several times faster, and needn't know the type to move its bits.
+    bits = np.ascontiguousarray(levels).view(f"u{levels.itemsize}")
+    return cv2.LUT(plane, bits).view(levels.dtype)
