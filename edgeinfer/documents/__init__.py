@@ -1,0 +1,1 @@
+"""Reading the files that people write by hand, and saying exactly where they are wrong."""
