@@ -1,0 +1,31 @@
+"""Reading OpenVINO's IR: an .xml graph, a .bin of weights and, from Ultralytics, a metadata.yaml."""
+
+from __future__ import annotations
+
+import re
+from mmap import mmap
+from pathlib import Path
+
+from edgeinfer.api import ModelError, ModelFile
+from edgeinfer.documents.yaml_reader import read_yaml
+from edgeinfer.models.formats import ultralytics
+from edgeinfer.models.formats.contents import Contents
+
+
+def read_ir(path: Path, data: mmap) -> Contents:
+    if b"</net>" not in data[-64:]:
+        raise ValueError("no closing tag")
+    weights = path.with_suffix(".bin")
+    needed = max((int(a) + int(b) for a, b in re.findall(rb'offset="(\d+)" size="(\d+)"', data)), default=0)
+    if needed and not weights.is_file():
+        raise ModelError(f"its weights are in {weights.name}, which is missing; copy that beside it")
+    if needed and weights.stat().st_size < needed:
+        raise ModelError(f"its weights file {weights.name} is cut short; copy or download it again")
+    companions = [weights] if weights.is_file() else []
+    statements = []
+    if (metadata := path.with_name("metadata.yaml")).is_file():
+        entries = read_yaml(metadata).data
+        statements = ultralytics.read_metadata(entries) if isinstance(entries, dict) else []
+        companions.append(metadata)
+    precision = "int8" if data.find(b'type="FakeQuantize"') >= 0 else "f32"
+    return Contents(ModelFile(path, "openvino", precision), statements, companions)

@@ -1,0 +1,63 @@
+"""The metadata that Ultralytics' exporters write, in any of the three formats."""
+
+from __future__ import annotations
+
+import ast
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from edgeinfer.api import Size
+from edgeinfer.documents.labels import labels_from
+from edgeinfer.models.facts import Statement
+from edgeinfer.models.options import MAX_INPUT_SIDE
+
+ORIGIN = "Ultralytics metadata"
+
+_LONGEST_LITERAL = 1 << 20
+
+
+def read_metadata(entries: Mapping[str, Any]) -> list[Statement]:
+    """Values may be text, as in ONNX and YAML, or parsed, as in JSON. Old exports lack some keys."""
+    if "names" not in entries or not {"stride", "task", "imgsz"} & entries.keys():
+        return []
+    facts: dict[str, Any] = {}
+    try:
+        facts["labels"] = labels_from(_parsed(entries["names"]))
+        facts["class_count"] = len(facts["labels"])
+    except ValueError:
+        pass  # The classes go by number.
+    size = _parsed(entries.get("imgsz"))
+    if isinstance(size, list | tuple) and len(size) == 2 and all(str(side).isdecimal() for side in size):
+        facts["input_size"] = Size(*(min(int(side), MAX_INPUT_SIDE) for side in size[::-1]))
+    if task := entries.get("task"):
+        detr = re.search(r"(?i)rt-?detr", f"{entries.get('head')} {entries.get('description')}")
+        facts["task"] = "rtdetr" if detr else str(task)
+    if task == "classify":
+        facts |= {"family": "classifier", "resize": "center-crop", "color": "rgb", "normalize": "unit"}
+    elif task == "detect":
+        arguments = _parsed(entries.get("args"))
+        # Without either flag the shapes decide: YOLOv10 was exported before they existed.
+        if _is_true(entries.get("end2end")) or (isinstance(arguments, dict) and _is_true(arguments.get("nms"))):
+            facts["family"] = "yolo-e2e"
+    return [Statement(ORIGIN, facts)]
+
+
+def parse_literal(text: str) -> Any:
+    """JSON or a Python literal, or None. Nothing is evaluated."""
+    if len(text) <= _LONGEST_LITERAL:
+        for parse in (json.loads, ast.literal_eval):
+            try:
+                return parse(text)
+            except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+                continue
+    return None
+
+
+def _parsed(value: Any) -> Any:
+    return parse_literal(value) if isinstance(value, str) else value
+
+
+def _is_true(value: Any) -> bool:
+    return str(value).lower() == "true"

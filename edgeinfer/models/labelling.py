@@ -1,0 +1,53 @@
+"""Fitting labels to a model's classes, and finding classes by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+from edgeinfer.api import ModelError, how_to_set, suggest
+from edgeinfer.documents.labels import UNUSED
+from edgeinfer.documents.names import NameIndex
+from edgeinfer.models.facts import Facts
+
+
+def shifted_labels(facts: Facts) -> tuple[str, ...] | None:
+    if "labels" not in facts:
+        return None
+    labels: tuple[str, ...] = tuple(facts["labels"])
+    offset: int = facts.get("label_offset", 0)
+    return (UNUSED,) * -offset + labels[max(offset, 0) :]
+
+
+def fit_labels(facts: Facts, class_count: int | None) -> tuple[str, ...] | None:
+    """A name for each class, which is its number where it has no other. None if not even the count is known."""
+    labels = shifted_labels(facts)
+    if labels is None:
+        return None if class_count is None else tuple(map(str, range(class_count)))
+    if class_count is not None and len(labels) != class_count:
+        surplus = len(labels) - class_count
+        offset = how_to_set("label_offset", str(facts.get("label_offset", 0) + surplus))
+        fixes = {
+            1: f"If the first label is a background class, or the ids count from 1: {offset}",
+            -1: f"If the model's first class is a background class: {offset}",
+        }
+        raise ModelError(
+            f"it has {class_count} classes, but there are {len(labels)} labels in {facts.origin('labels')}. "
+            + fixes.get(surplus, f"Give the labels that it was trained with, with {UNUSED} for any unused row")
+        )
+    return tuple(str(class_id) if label == UNUSED else label for class_id, label in enumerate(labels))
+
+
+def find_classes(names: Iterable[str], labels: Sequence[str] | None) -> frozenset[int]:
+    """By name, or else by number. Raises `ValueError` with the fix."""
+    index = NameIndex(labels or ())
+    class_ids: set[int] = set()
+    for name in names:
+        if found := index.find(name):
+            class_ids.update(found)
+        elif name.isdecimal() and (labels is None or int(name) < len(labels)):
+            class_ids.add(int(name))
+        elif labels is None or all(label.isdecimal() for label in labels):
+            raise ValueError(f"the model has no class {name}, and its classes go by number; give it labels")
+        else:
+            raise ValueError(f"the model has no class {name}; {suggest(name, labels)}")
+    return frozenset(class_ids)

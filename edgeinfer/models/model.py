@@ -1,0 +1,103 @@
+"""A loaded model: pictures in, results out. Every command and the daemon share this one path."""
+
+from __future__ import annotations
+
+import os
+import threading
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from edgeinfer.api import Array, Classes, Decoder, Detections, InputError, Json, Result
+from edgeinfer.models.facts import Facts
+from edgeinfer.models.family import build_decoder, warm_up
+from edgeinfer.models.feeding import plan_feed
+from edgeinfer.models.formats import Contents
+from edgeinfer.models.labelling import find_classes, fit_labels
+from edgeinfer.models.options import ModelOptions, OptionError
+from edgeinfer.models.runner import Runner
+from edgeinfer.models.selection import DEFAULT_THRESHOLD, EVERYTHING, Selection, select
+from edgeinfer.vision.fitting import place
+from edgeinfer.vision.pictures import from_pillow, read_picture
+from edgeinfer.vision.tensorize import InputTensor
+
+
+class Model:
+    """Safe to call from several threads. It has been run once, and its outputs fit its family."""
+
+    def __init__(
+        self, runner: Runner, contents: Contents, family: type[Decoder], facts: Facts, options: ModelOptions
+    ) -> None:
+        self.backend = runner.backend
+        self.file = contents.file
+        self.contents = contents
+        self.facts = facts
+        self.kind = family.kind
+        self.feed = plan_feed(runner.input, facts)
+        self._runner = runner
+        self._tensors = threading.local()
+        sample = warm_up(runner, self.feed)
+        self.output_shapes = tuple(output.shape for output in sample.outputs)
+        self._decoder = build_decoder(family, sample, facts)
+        self.labels = None
+        if self.kind in (Classes.kind, Detections.kind):
+            self.labels = fit_labels(facts, self._decoder.class_count or facts.get("class_count"))
+        self.selection = self._selection(options)
+        # Whatever would fail on every frame fails here instead.
+        decoded = self._decoder.decode(sample.outputs, EVERYTHING.threshold)
+        select(decoded, EVERYTHING, place(self.feed.size, self.feed.size, "stretch"), self.labels, overlapping=False)
+
+    def predict(self, image: str | os.PathLike[str] | Image.Image | Array) -> Result:
+        """Run on a picture file, a Pillow image, or an RGB array of uint8 [height, width, 3].
+
+        Returns `Detections`, `Classes` or an `Embedding`. Raises `InputError` for an unreadable picture.
+        """
+        return self.run(_as_rgb(image))
+
+    def run(self, rgb: Array, selection: Selection | None = None) -> Result:
+        selection = selection or self.selection
+        if not hasattr(self._tensors, "own"):
+            self._tensors.own = InputTensor(self.feed)
+        tensor: InputTensor = self._tensors.own
+        placement = tensor.fill(rgb)
+        with self._runner.outputs(tensor.array) as outputs:
+            decoded = self._decoder.decode(outputs, selection.threshold)
+        return select(decoded, selection, placement, self.labels, overlapping=self._decoder.overlapping)
+
+    def summary(self) -> Json:
+        backend = self.backend
+        return {
+            "file": str(self.file.path),
+            "family": self.facts["family"],
+            "input_size": str(self.feed.size),
+            "backend": backend.name,
+            "device": backend.device,
+            "precision": backend.precision,
+        }
+
+    def __str__(self) -> str:
+        return "{family} at {input_size} on {backend} ({device}, {precision})".format_map(self.summary())
+
+    def _selection(self, options: ModelOptions) -> Selection:
+        try:
+            class_ids = find_classes(options.classes, self.labels) if options.classes else None
+        except ValueError as error:
+            raise OptionError("classes", str(error)) from None
+        threshold = self.facts.get("threshold", DEFAULT_THRESHOLD if self.kind == Detections.kind else 0)
+        return Selection(threshold, options.iou, options.agnostic_nms, options.max_detections, options.top_k, class_ids)
+
+
+def _as_rgb(image: object) -> Array:
+    if isinstance(image, str | os.PathLike):
+        try:
+            return read_picture(Path(image))
+        except InputError as error:
+            raise InputError(f"{image}: {error}") from None
+    if isinstance(image, Image.Image):
+        return from_pillow(image)
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"expected a path, a Pillow image or an RGB array, not {type(image).__name__}")
+    if image.dtype != np.uint8 or not image.size or image.ndim < 2 or image.shape[2:] not in ((), (3,), (4,)):
+        raise InputError(f"expected an array of uint8 [height, width, 3], not {image.dtype} {list(image.shape)}")
+    return np.ascontiguousarray(image) if image.shape[2:] == (3,) else from_pillow(Image.fromarray(image))

@@ -1,0 +1,73 @@
+"""Writing a bundle."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from PIL import Image
+
+from edgeinfer.api import Array, EdgeInferError, ModelError, Size
+from edgeinfer.models.agreement import TOLERANCES
+from edgeinfer.models.bundle import CARD_NAME, sha256_of
+from edgeinfer.models.card import card_text, card_values
+from edgeinfer.models.engines import Budget
+from edgeinfer.models.loading import load_model
+from edgeinfer.models.model import Model
+from edgeinfer.models.options import ModelOptions
+from edgeinfer.models.selection import EVERYTHING
+from edgeinfer.models.self_test import expectation
+from edgeinfer.registry import Registry
+from edgeinfer.vision.fitting import resize
+
+_PICTURE_NAME = "self-test.png"
+# Exporters choose these differently, and each is read from the file or its warm-up run.
+_PER_FILE_KEYS = ("layout", "box_units", "activation", "normalize", "decoder_options")
+
+
+def write_bundle(models: Sequence[Model], picture: Array, folder: Path, registry: Registry) -> None:
+    """`models` are forms of one model, and the first gives the expected answers.
+
+    The folder appears whole or not at all, and only if each of its files passes the self-test.
+    """
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise EdgeInferError(f"{folder} already exists; remove it, or choose another folder")
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".packing-") as scratch:
+        staged = Path(scratch, folder.name)
+        staged.mkdir()
+        _stage(models, picture, staged)
+        for model in models:
+            load_model(str(staged / model.file.path.name), ModelOptions(), registry, Budget.for_one())
+        staged.replace(folder)
+
+
+def _stage(models: Sequence[Model], picture: Array, folder: Path) -> None:
+    first = models[0]
+    height, width = picture.shape[:2]
+    scale = min(1, max(first.feed.size) / max(width, height))
+    picture = resize(picture, Size(max(1, round(width * scale)), max(1, round(height * scale))), antialias=True)
+    expected = expectation(first.run(picture, EVERYTHING))
+    if "answers" in expected and max((row["score"] for row in expected["answers"]), default=0) <= TOLERANCES["int8"]:
+        raise ModelError("the model finds too little in this picture to prove anything; choose a clearer one")
+    Image.fromarray(picture).save(folder / _PICTURE_NAME)
+    for model in models:
+        for file in model.contents.paths:
+            target = folder / file.relative_to(model.file.path.parent)
+            if target.exists() and sha256_of(target) != sha256_of(file):
+                raise EdgeInferError(f"two different files are called {file.name}; rename one")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, target)
+    card = card_values(first.facts)
+    for key in _PER_FILE_KEYS:
+        if any(model.facts.get(key) != first.facts.get(key) for model in models):
+            card.pop(key, None)
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    card |= {
+        "variants": [{"file": model.file.path.name} for model in models],
+        "sha256": {str(path.relative_to(folder)): sha256_of(path) for path in files},
+        "self_test": {"picture": _PICTURE_NAME, **expected},
+    }
+    (folder / CARD_NAME).write_text(card_text(card), encoding="utf-8")

@@ -1,0 +1,71 @@
+"""A backend's tensors as real numbers, with a session for each caller."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from edgeinfer.api import Array, Backend, EdgeInferError, ModelError, Quantization, Session, TensorSpec, describe
+from edgeinfer.models.formats import Contents
+
+
+class Runner:
+    """Safe to call from several threads. Dequantisation is written here, once for all engines."""
+
+    def __init__(self, backend: Backend, contents: Contents) -> None:
+        if len(backend.inputs) != 1:
+            names = ", ".join(spec.name for spec in backend.inputs)
+            raise ModelError(f"it has the inputs {names}, and can only be given a picture; export it with one")
+        self.backend = backend
+        self.input = _with_scales(backend.inputs, contents.input_quantization)[0]
+        self._outputs = _with_scales(backend.outputs, contents.output_quantization)
+        self._idle: list[Session] = []
+        self._lock = threading.Lock()
+
+    @contextmanager
+    def outputs(self, tensor: Array) -> Iterator[list[Array]]:
+        """float32, for one picture. They may be the engine's own memory, so they hold only in this block."""
+        with self._lock:
+            session = self._idle.pop() if self._idle else self.backend.open_session()
+        try:
+            yield [self._real(*pair) for pair in zip(_call(session, tensor), self._outputs, strict=True)]
+        finally:
+            self._idle.append(session)
+
+    def copied_outputs(self, tensor: Array) -> list[Array]:
+        with self.outputs(tensor) as outputs:
+            return [output.copy() for output in outputs]
+
+    def _real(self, output: Array, spec: TensorSpec) -> Array:
+        if not (isinstance(output, np.ndarray) and output.dtype.kind in "biuf"):
+            raise ModelError(f"its output {spec.name} is not a tensor of numbers; export it with plain tensors")
+        if output.shape[:1] == self.input.shape[:1]:  # A model exported for a larger batch.
+            output = output[:1]
+        if spec.quantization is None:
+            return output.astype(np.float32, copy=False)
+        real = output.astype(np.float32)  # Widened first: in int8, 127 - (-128) is -1.
+        real -= spec.quantization.zero_point
+        real *= spec.quantization.scale
+        return real
+
+
+def _call(session: Session, tensor: Array) -> list[Array]:
+    try:
+        return session([tensor])
+    except EdgeInferError:
+        raise
+    except Exception as error:
+        raise ModelError(f"the engine failed to run it ({describe(error)[:300]})") from error
+
+
+def _with_scales(specs: Sequence[TensorSpec], in_file: Sequence[Quantization | None]) -> list[TensorSpec]:
+    if len(in_file) != len(specs):
+        return list(specs)
+    return [
+        replace(spec, quantization=scales) if spec.dtype.kind in "iu" and not spec.quantization else spec
+        for spec, scales in zip(specs, in_file, strict=True)
+    ]

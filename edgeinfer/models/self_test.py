@@ -1,0 +1,48 @@
+"""A bundle's self-test: proof, on the device itself, that this engine gives the maker's answers."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from edgeinfer.api import Classes, Detections, Embedding, InputError, ModelError, Result
+from edgeinfer.models.agreement import TOLERANCES, difference, strongest
+from edgeinfer.models.bundle import Bundle, SelfTest
+from edgeinfer.models.model import Model
+from edgeinfer.models.selection import EVERYTHING
+from edgeinfer.vision.pictures import read_picture
+
+
+def run_self_test(bundle: Bundle, model: Model) -> None:
+    test = bundle.card.self_test
+    try:
+        picture = read_picture(bundle.folder / test.picture)
+    except InputError as error:
+        raise ModelError(f"its self-test picture is unreadable: {error}") from None
+    variant = next(each for each in bundle.card.variants if bundle.folder / each.file == model.file.path)
+    backend = model.backend
+    tolerance = variant.tolerance or TOLERANCES.get(backend.precision, TOLERANCES["f32"])
+    if not (gap := difference(_expected(test), model.run(picture, EVERYTHING))) <= tolerance:
+        raise ModelError(
+            f"{variant.file} fails its self-test on {backend.name} ({backend.device}, {backend.precision}): "
+            f"its scores are off by {gap:.2f}, and {tolerance:g} is allowed. Use another backend or precision, "
+            "or if the card was edited, undo that"
+        )
+
+
+def expectation(result: Result) -> dict[str, Any]:
+    """The keys of a self-test that expects this complete result."""
+    if isinstance(result, Embedding):
+        return result.to_json()
+    rows = next(iter(strongest(result).to_json().values()))
+    return {"answers": [{key: row[key] for key in ("class_id", "score", "box") if key in row} for row in rows]}
+
+
+def _expected(test: SelfTest) -> Result:
+    if test.answers is None:
+        return Embedding(np.array(test.embedding, np.float32))
+    scores, class_ids = (np.array([getattr(row, key) for row in test.answers]) for key in ("score", "class_id"))
+    if all(row.box for row in test.answers):
+        return Detections(np.array([row.box for row in test.answers]), scores, class_ids)
+    return Classes(scores, class_ids)
