@@ -1,0 +1,152 @@
+"""ONNX Runtime: the CPU, and CUDA and TensorRT where its GPU build is installed."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from edgeinfer.api import (
+    OPEN,
+    Array,
+    Backend,
+    DeviceUnavailableError,
+    EngineInfo,
+    EngineSetup,
+    ModelError,
+    ModelFile,
+    PluginOptions,
+    Session,
+    TensorSpec,
+    import_engine,
+)
+
+log = logging.getLogger(__name__)
+
+_PROVIDERS = {
+    "cpu": "CPUExecutionProvider",
+    "cuda": "CUDAExecutionProvider",
+    "tensorrt": "TensorrtExecutionProvider",
+}
+_NUMPY_NAMES = {"float": "float32", "double": "float64"}
+_ERRORS_ONLY = 3
+
+
+class OnnxRuntime(Backend):
+    name = "onnxruntime"
+    formats = ("onnx",)
+    devices = ("cpu", "cuda", "tensorrt", "gpu")
+    priority = 30
+
+    def __init__(self, file: ModelFile, setup: EngineSetup, options: PluginOptions) -> None:
+        self._ort = _import()
+        self._file, self._setup = file, setup
+        if setup.device == "auto":
+            self._session = self._open_best()
+        else:
+            self._session = self._open(setup.device.replace("gpu", "cuda"))
+        declared = map(_spec, self._session.get_inputs())
+        self.inputs = tuple(replace(spec, shape=setup.fix_shape(spec)) for spec in declared)
+        self.outputs = tuple(map(_spec, self._session.get_outputs()))
+
+    @classmethod
+    def probe(cls) -> EngineInfo:
+        ort = _import()
+        built = ort.get_available_providers()
+        return EngineInfo(ort.__version__, tuple(name for name, each in _PROVIDERS.items() if each in built))
+
+    def open_session(self) -> Session:
+        # ONNX Runtime takes concurrent calls, so the workers share one copy of the weights.
+        names = [spec.name for spec in self.inputs]
+
+        def run(inputs: Sequence[Array]) -> list[Array]:
+            return list(self._session.run(None, dict(zip(names, inputs, strict=True))))
+
+        return run
+
+    def _open_best(self) -> Any:
+        if "cuda" in self.probe().devices:
+            try:
+                return self._open("cuda")
+            except DeviceUnavailableError as error:
+                log.warning("using the CPU, because %s", error)
+        return self._open("cpu")
+
+    def _open(self, device: str) -> Any:
+        kind, _, index = device.partition(":")
+        if kind not in self.probe().devices:
+            raise DeviceUnavailableError(
+                f"{device} needs ONNX Runtime's GPU build. Install onnxruntime-gpu in place of onnxruntime, "
+                "or use device cpu"
+            )
+        half = kind == "tensorrt" and self._setup.precision == "f16"
+        providers: list[Any] = [_PROVIDERS["cpu"]]
+        if kind != "cpu":
+            # TF32, the default on recent cards, is not the f32 that we report.
+            providers.insert(0, (_PROVIDERS["cuda"], {"device_id": index or 0, "use_tf32": 0}))
+            if hasattr(self._ort, "preload_dlls"):  # Finds CUDA and cuDNN where pip installed them.
+                self._ort.preload_dlls()
+        if kind == "tensorrt":
+            providers.insert(0, (_PROVIDERS[kind], {"device_id": index or 0, "trt_fp16_enable": half}))
+        try:
+            session = self._create(providers)
+        except Exception as error:  # Its errors share no base class.
+            if kind == "cpu":
+                raise ModelError(_explain(error)) from None
+            self._open("cpu")  # Raises the better error if the fault lies in the file.
+            raise _unavailable(device, _reason(error)) from None
+        # A provider whose libraries are missing is only logged, and left out.
+        if session.get_providers()[0] != _PROVIDERS[kind]:
+            raise _unavailable(device, "its libraries failed to load")
+        self.device, self.precision = device, "f16" if half else self._file.precision
+        return session
+
+    def _create(self, providers: list[Any]) -> Any:
+        settings = self._ort.SessionOptions()
+        # The calling threads work too, and the sessions share one pool of helpers.
+        settings.intra_op_num_threads = (self._setup.threads - 1) * self._setup.sessions + 1
+        settings.inter_op_num_threads = 1
+        settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # Without this, 8-bit products overflow on x86 processors that lack VNNI.
+        settings.add_session_config_entry("session.x64quantprecision", "1")
+        settings.log_severity_level = _ERRORS_ONLY
+        return self._ort.InferenceSession(str(self._file.path), settings, providers, enable_fallback=0)
+
+
+def _import() -> Any:
+    return import_engine("onnxruntime", install="pip install --force-reinstall onnxruntime")
+
+
+def _spec(tensor: Any) -> TensorSpec:
+    found = re.fullmatch(r"tensor\((\w+)\)", tensor.type)
+    try:
+        dtype = np.dtype(_NUMPY_NAMES.get(found[1], found[1]) if found else tensor.type)
+    except TypeError:
+        raise ModelError(f"{tensor.name} is a {tensor.type}; export the model with plain tensors") from None
+    return TensorSpec(tensor.name, tuple(n if isinstance(n, int) and n > 0 else OPEN for n in tensor.shape), dtype)
+
+
+def _unavailable(device: str, reason: str) -> DeviceUnavailableError:
+    return DeviceUnavailableError(
+        f"{device} can't be used: {reason}. Check `nvidia-smi` and that the CUDA, cuDNN and TensorRT "
+        "versions suit this onnxruntime-gpu, or use device cpu"
+    )
+
+
+def _explain(error: Exception) -> str:
+    reason = _reason(error)
+    if re.search(r"IR version|[Oo]pset", reason):
+        return f"it is newer than this ONNX Runtime ({reason}). Upgrade onnxruntime, or export with an older opset"
+    return f"ONNX Runtime can't load it ({reason}). Export it again, or try another backend"
+
+
+def _reason(error: Exception) -> str:
+    """Without the C++ file names and signatures."""
+    text = " ".join(str(error).split()).rpartition(" failed:")[2]
+    return re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ :|\S+\.(?:cc|h):\d+ .*?\)(?: \[with .*?\])?", "", text).strip(
+        " ."
+    )[:400]

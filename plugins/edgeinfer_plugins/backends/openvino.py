@@ -1,0 +1,121 @@
+"""OpenVINO: the CPU, and Intel's GPUs and NPUs. It reads IR, ONNX and TFLite files."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from edgeinfer.api import (
+    OPEN,
+    Array,
+    Backend,
+    DeviceUnavailableError,
+    EngineInfo,
+    EngineSetup,
+    ModelError,
+    ModelFile,
+    PluginOptions,
+    Session,
+    TensorSpec,
+    import_engine,
+)
+
+_CAPABILITIES = {"f32": "FP32", "f16": "FP16", "bf16": "BF16"}
+
+
+class OpenVino(Backend):
+    name = "openvino"
+    formats = ("openvino", "onnx", "tflite")
+    devices = ("cpu", "gpu", "npu")
+    priority = 10
+
+    def __init__(self, file: ModelFile, setup: EngineSetup, options: PluginOptions) -> None:
+        self._ov = _import()
+        core = self._ov.Core()
+        self.device = "cpu" if setup.device == "auto" else setup.device
+        target = _find(core, self.device)
+        arithmetic = _arithmetic(core, target, setup.precision)
+        try:
+            model = core.read_model(file.path)
+            self.inputs = tuple(replace(spec, shape=setup.fix_shape(spec)) for spec in map(_spec, model.inputs))
+            if any(port.partial_shape.is_dynamic for port in model.inputs):  # Fixed shapes run faster.
+                model.reshape({n: list(spec.shape) for n, spec in enumerate(self.inputs)})
+            self._compiled = core.compile_model(model, target, _settings(target, arithmetic, setup))
+        except RuntimeError as error:
+            raise ModelError(_explain(error, file)) from None
+        self.outputs = tuple(map(_spec, self._compiled.outputs))
+        used = self._compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+        # In a quantised model the setting governs only the layers that were left in float.
+        self.precision = "int8" if file.precision == "int8" else used
+
+    @classmethod
+    def probe(cls) -> EngineInfo:
+        ov = _import()
+        found = tuple(name.lower().replace(".", ":") for name in ov.Core().available_devices)
+        return EngineInfo(ov.__version__.partition("-")[0], found)
+
+    def open_session(self) -> Session:
+        request = self._compiled.create_infer_request()
+
+        def run(inputs: Sequence[Array]) -> list[Array]:
+            request.infer(list(inputs), share_inputs=True, share_outputs=True)
+            return [tensor.data for tensor in request.output_tensors]
+
+        return run
+
+
+def _import() -> Any:
+    return import_engine("openvino", install="pip install openvino")
+
+
+def _find(core: Any, device: str) -> str:
+    target = device.upper().replace(":", ".")
+    if target == "CPU":  # Listing the devices would load every driver.
+        return target
+    found = core.available_devices
+    if not {target, f"{target}.0", target.removesuffix(".0")} & set(found):
+        raise DeviceUnavailableError(
+            f"OpenVINO finds no {device}, only {', '.join(found).lower()}. Install Intel's driver for it and "
+            "join the render group, or use device cpu"
+        )
+    return target
+
+
+def _arithmetic(core: Any, target: str, wanted: str) -> str:
+    """Left to itself, OpenVINO takes half precision wherever it can, and answers differ from box to box."""
+    able = core.get_property(target, "OPTIMIZATION_CAPABILITIES")
+    usable = [name for name, capability in _CAPABILITIES.items() if capability in able]
+    if wanted in ("auto", "int8"):
+        return usable[0]
+    if wanted not in usable:
+        raise ModelError(f"this {target} can't compute in {wanted}; set precision to {' or '.join(usable)}")
+    return wanted
+
+
+def _settings(target: str, arithmetic: str, setup: EngineSetup) -> dict[str, Any]:
+    settings: dict[str, Any] = {"INFERENCE_PRECISION_HINT": arithmetic}
+    if target != "CPU":
+        return settings | {"PERFORMANCE_HINT": "LATENCY" if setup.sessions == 1 else "THROUGHPUT"}
+    return settings | {
+        "NUM_STREAMS": str(setup.sessions),
+        "INFERENCE_NUM_THREADS": setup.sessions * setup.threads,
+        "ENABLE_CPU_PINNING": False,
+        "ENABLE_HYPER_THREADING": True,
+    }
+
+
+def _spec(port: Any) -> TensorSpec:
+    dimensions = port.partial_shape if port.partial_shape.rank.is_static else ()
+    shape = tuple(each.get_length() if each.is_static else OPEN for each in dimensions)
+    return TensorSpec(min(port.names, default=""), shape, np.dtype(port.element_type.to_dtype()))
+
+
+def _explain(error: RuntimeError, file: ModelFile) -> str:
+    lines = [line for line in str(error).splitlines() if line.strip()]
+    reason = " ".join(line for line in lines if not line.startswith(("Exception from", "Check '", "FrontEnd API")))
+    other = {"tflite": "Use backend tflite", "onnx": "Use backend onnxruntime"}
+    fix = other.get(file.format, "Upgrade openvino, or convert the model again")
+    return f"OpenVINO can't load it ({(reason or ' '.join(lines))[:300].rstrip('.')}). {fix}"

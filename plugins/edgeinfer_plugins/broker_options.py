@@ -1,0 +1,118 @@
+"""The keys that say how to reach an MQTT broker, and the rules for its topics."""
+
+from __future__ import annotations
+
+import re
+import ssl
+from typing import Annotated, NamedTuple
+from urllib.parse import quote, unquote, urlsplit
+
+from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
+
+from edgeinfer.api import ExistingFile, PluginOptions, Seconds, describe
+
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_UNPRINTABLE = r"\x00-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff"  # Brokers hang up on these.
+
+
+class Publication(NamedTuple):
+    topic: str
+    payload: bytes
+    retain: bool = False
+
+
+def is_broker_address(uri: str) -> bool:
+    return uri.partition("://")[0].lower() in _PORTS
+
+
+def topic_level(name: str) -> str:
+    """A name as one level of a topic, with the characters that MQTT would act on percent-encoded."""
+    return re.sub(f"[%/+#{_UNPRINTABLE}]", lambda found: quote(found[0], safe=""), name)
+
+
+def _check_topic(topic: str) -> str:
+    if not topic.strip("/") or topic.startswith("$") or re.search(f"[+#{_UNPRINTABLE}]", topic):
+        raise ValueError("a topic can't be empty, start with $, or hold +, # or control characters; rename it")
+    return topic.rstrip("/")
+
+
+Topic = Annotated[str, Field(max_length=1024), AfterValidator(_check_topic)]
+
+
+class BrokerOptions(PluginOptions):
+    uri: str = Field(repr=False, description="mqtt://HOST[:PORT], or mqtts:// for TLS.")
+    username: str | None = None
+    password: SecretStr | None = None
+    client_id: str | None = Field(default=None, description="Default: one that is unique to this box and config.")
+    ca_file: ExistingFile | None = Field(default=None, description="Default: the system's authorities.")
+    cert_file: ExistingFile | None = Field(default=None, description="A client certificate, in PEM.")
+    key_file: ExistingFile | None = Field(default=None, description="Its key, unless cert_file holds that too.")
+    key_password: SecretStr | None = None
+    keepalive: int = Field(default=30, ge=5, le=65535, description="Seconds between signs of life.")
+    timeout: Seconds = Field(default=10, description="How long the broker may take to answer.")
+
+    @field_validator("uri")
+    @classmethod
+    def _check_uri(cls, uri: str) -> str:
+        try:
+            parts = urlsplit(uri)
+            sound = parts.scheme in _PORTS and parts.hostname and parts.port != 0
+            bare = not (parts.path.strip("/") or parts.query or parts.fragment)
+        except ValueError:
+            sound = bare = False
+        if not (sound and bare):
+            raise ValueError(
+                "expected mqtt://HOST[:PORT] or mqtts://HOST[:PORT]; topic, username and password are keys of their own"
+            )
+        return uri
+
+    @model_validator(mode="after")
+    def _check_security(self) -> BrokerOptions:
+        if self.password and self.credentials[0] is None:
+            raise ValueError("a password needs a username; add it")
+        if (self.ca_file or self.cert_file or self.key_file) and not self.uses_tls:
+            raise ValueError("certificates are used only with TLS; start the uri with mqtts://")
+        if self.key_file and not self.cert_file:
+            raise ValueError("key_file needs cert_file; add it")
+        if self.uses_tls:
+            try:
+                self.tls_context()
+            except OSError as error:
+                raise ValueError(
+                    f"the certificates can't be loaded ({describe(error)}); check that they are readable PEM "
+                    "files, that the key belongs to the certificate, and key_password"
+                ) from None
+        return self
+
+    @property
+    def uses_tls(self) -> bool:
+        return urlsplit(self.uri).scheme == "mqtts"
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.uri).hostname or ""
+
+    @property
+    def port(self) -> int:
+        parts = urlsplit(self.uri)
+        return parts.port or _PORTS[parts.scheme]
+
+    @property
+    def address(self) -> str:
+        return f"{self.host}:{self.port}"
+
+    @property
+    def credentials(self) -> tuple[str | None, str | None]:
+        parts = urlsplit(self.uri)
+        username = self.username or (unquote(parts.username) if parts.username else None)
+        if self.password:
+            return username, self.password.get_secret_value()
+        return username, unquote(parts.password) if parts.password else None
+
+    def tls_context(self) -> ssl.SSLContext:
+        context = ssl.create_default_context(cafile=self.ca_file)
+        if self.cert_file:
+            # Given no password at all, OpenSSL would ask for one on the terminal.
+            password = self.key_password.get_secret_value() if self.key_password else ""
+            context.load_cert_chain(self.cert_file, self.key_file, password)
+        return context

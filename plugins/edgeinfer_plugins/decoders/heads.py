@@ -1,0 +1,98 @@
+"""What the YOLO families share: their grids, and checks that a head is what it is taken for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from types import MappingProxyType
+
+import numpy as np
+
+from edgeinfer.api import Array, Head, ModelError, Size, format_shapes, how_to_set
+
+ULTRALYTICS_FEED = MappingProxyType(
+    {"input_size": Size(640, 640), "resize": "letterbox", "color": "rgb", "normalize": "unit"}
+)
+MASK_CHANNELS = 32
+
+_STRIDE_SETS = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32))
+_SCORE_SLACK = 0.05  # Quantisation can carry a score a little past its bounds.
+_LARGEST_FRACTION = 3.0
+
+
+def grids(size: Size, strides: Sequence[int]) -> list[Size]:
+    return [Size(-(-size.width // stride), -(-size.height // stride)) for stride in strides]
+
+
+def strides_for(size: Size, rows: int, per_cell: int = 1) -> tuple[int, ...] | None:
+    """The strides whose grids give this many rows, if any do."""
+    for strides in _STRIDE_SETS:
+        if per_cell * sum(grid.width * grid.height for grid in grids(size, strides)) == rows:
+            return strides
+    return None
+
+
+def table_shape(head: Head) -> tuple[int, int] | None:
+    """The A and B of a first output [1, A, B]."""
+    shape = head.shapes[0]
+    return (shape[1], shape[2]) if len(shape) == 3 and shape[0] == 1 else None
+
+
+def wrong_shape(family: str, wanted: str, head: Head) -> ModelError:
+    return ModelError(
+        f"family {family} needs {wanted}, but this model gives {format_shapes(*head.shapes)} for a "
+        f"{head.input_size} input. Check the family, or leave it out to have it worked out"
+    )
+
+
+def unsupported_head(kind: str) -> ModelError:
+    return ModelError(f"it has {kind} head, which edgeinfer doesn't decode. Export a detection model")
+
+
+def refuse_masks(head: Head) -> None:
+    if any(len(shape) == 4 and MASK_CHANNELS in (shape[1], shape[3]) for shape in head.shapes[1:]):
+        raise unsupported_head("a segmentation")
+
+
+def are_scores(values: Array) -> bool:
+    return bool(values.min() >= -_SCORE_SLACK and values.max() <= 1 + _SCORE_SLACK)
+
+
+def require_scores(values: Array, family: str) -> None:
+    if not are_scores(values):
+        raise ModelError(
+            f"read as {family}, its scores run from {values.min():.3g} to {values.max():.3g} and not from "
+            "0 to 1. Check the family, and that the export includes the final sigmoid"
+        )
+
+
+def passing(scores: Array, threshold: float) -> Array:
+    """The positions that reach the threshold. NaN is among them, so that the host reports it."""
+    return np.flatnonzero(~(scores < threshold))
+
+
+def score_rows(table: Array, threshold: float) -> tuple[Array, Array, Array]:
+    """Positions, scores and classes of the rows of [N, 5+C] whose objectness x best class passes."""
+    rows = passing(table[:, 4], threshold)  # A score is at most its objectness.
+    classes = table[rows, 5:]
+    scores = table[rows, 4] * classes.max(axis=1)
+    kept = passing(scores, threshold)
+    return rows[kept], scores[kept], classes[kept].argmax(axis=1)
+
+
+def read_box_units(head: Head, boxes: Array, usual: str | None = None) -> str:
+    """`pixels` or `normalized`. Even for a blank picture, a head's boxes spread over the whole input."""
+    largest = float(np.abs(boxes).max(initial=0))
+    seen = None if largest == 0 else "pixels" if largest > _LARGEST_FRACTION else "normalized"
+    stated: str | None = head.facts.get("box_units")
+    if stated and seen and stated != seen:
+        raise ModelError(f"box_units says {stated}, but its boxes reach {largest:.3g}; set it to {seen}")
+    if units := stated or seen or usual:
+        return units
+    raise ModelError(
+        "it gives no boxes for a blank picture, so their units are unknown: pixels, or normalized for 0 to 1. "
+        + how_to_set("box_units", "pixels")
+    )
+
+
+def box_scale(units: str, size: Size) -> Array:
+    return np.array((*size, *size) if units == "normalized" else (1, 1, 1, 1), np.float32)

@@ -1,0 +1,64 @@
+"""YOLOv8, v9, 11, 12 and raw 26: [1, 4+C, N] of centre, size and class scores."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgeinfer.api import Array, Decoder, Detections, Head, PluginOptions, WarmUp
+from edgeinfer.vision.boxes import from_centers
+from edgeinfer_plugins.decoders import heads
+
+_QUIET = 0.05
+
+
+class YoloV8(Decoder):
+    name = "yolov8"
+    kind = Detections.kind
+    defaults = heads.ULTRALYTICS_FEED
+    overlapping = True
+
+    def __init__(self, head: Head, warm_up: WarmUp, options: PluginOptions) -> None:
+        channels, columns = heads.table_shape(head) or (0, 0)
+        if not (self.matches(head) or 4 < channels < columns):
+            raise heads.wrong_shape(self.name, "an output [1, 4+classes, boxes]", head)
+        heads.refuse_masks(head)
+        table = warm_up.outputs[0][0]
+        self.class_count = channels - 4
+        _refuse_extra_channels(table[4:], head)
+        heads.require_scores(table[4:], self.name)
+        units = heads.read_box_units(head, table[:4])
+        self.findings = {"box_units": units}
+        self._scale = heads.box_scale(units, head.input_size)
+
+    @classmethod
+    def matches(cls, head: Head) -> bool:
+        channels, columns = heads.table_shape(head) or (0, 0)
+        return channels > 4 and bool(heads.strides_for(head.input_size, columns) or channels - 4 == head.label_count)
+
+    def decode(self, outputs: Sequence[Array], threshold: float) -> Detections:
+        table = outputs[0][0]
+        best = table[4:].max(axis=0)
+        columns = heads.passing(best, threshold)
+        rows = table[:, columns].T
+        boxes = from_centers(rows[:, :2], rows[:, 2:4]) * self._scale
+        return Detections(boxes, best[columns], rows[:, 4:].argmax(axis=1))
+
+
+def _refuse_extra_channels(channels: Array, head: Head) -> None:
+    """Other tasks add channels after the classes, and unlike class scores those aren't quiet on a blank picture."""
+    if head.facts.get("task") == "detect" or head.label_count == len(channels):
+        return
+    busy = np.abs(channels).mean(axis=1) > _QUIET
+    busy |= channels.min(axis=1) < -_QUIET
+    classes = head.label_count or int(np.argmax(busy))
+    extra = len(channels) - classes
+    if not classes or extra <= 0 or not busy[classes:].any():
+        return
+    if extra == heads.MASK_CHANNELS:
+        raise heads.unsupported_head("a segmentation")
+    if extra == 1:
+        raise heads.unsupported_head("an oriented-box")
+    if extra % 2 == 0 or extra % 3 == 0:
+        raise heads.unsupported_head("a pose")

@@ -1,0 +1,13 @@
+"""Files, streams and cameras."""
+
+from edgeinfer.api import Source, hookimpl
+from edgeinfer_plugins.sources.files import Files
+from edgeinfer_plugins.sources.mqtt import MqttSource
+from edgeinfer_plugins.sources.rpicam import RpiCam
+from edgeinfer_plugins.sources.stream import Stream
+from edgeinfer_plugins.sources.v4l2 import V4l2
+
+
+@hookimpl
+def edgeinfer_sources() -> list[type[Source]]:
+    return [Files, MqttSource, RpiCam, Stream, V4l2]

@@ -1,0 +1,129 @@
+"""Pictures and videos on disk: one file, a folder, or a glob."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Iterator
+from functools import cached_property, partial
+from pathlib import Path
+from threading import Event
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from edgeinfer.api import (
+    Capture,
+    Captures,
+    Damage,
+    InputError,
+    Picture,
+    PluginOptions,
+    Source,
+    base_folder,
+    describe,
+    public_address,
+)
+from edgeinfer.vision.media import PICTURE_SUFFIXES, is_hidden, is_media, media_kind, natural_key, walk
+from edgeinfer.vision.pictures import read_picture
+from edgeinfer_plugins.sources.watching import Watcher
+
+_MOST_VIDEOS_TO_COUNT = 20
+
+
+class FilesOptions(PluginOptions):
+    uri: str = Field(min_length=1, description="A picture, a video, a folder or a glob.")
+    watch: bool = Field(
+        default=False, description="Follow the folder or glob, and take each new file once it is whole."
+    )
+    decode_threads: int = Field(default=1, ge=1, le=16, description="Threads for decoding video.")
+
+    @field_validator("uri")
+    @classmethod
+    def _locate(cls, uri: str, info: ValidationInfo) -> str:
+        path = os.path.expanduser(uri.removeprefix("file://"))  # noqa: PTH111 (pathlib raises for ~nobody)
+        folder = base_folder(info)
+        if _exists(str(folder / path)):
+            return str(folder / path)
+        if not re.search(r"[*?[]", path) or re.search(r":.*@|=", path):
+            raise ValueError(f"there is no file or folder at {public_address(str(folder / path))}; check the path")
+        return str(Path(glob.escape(str(folder)), path))
+
+    @model_validator(mode="after")
+    def _watch_needs_a_folder(self) -> FilesOptions:
+        if self.watch and _exists(self.uri) and not Path(self.uri).is_dir():
+            raise ValueError("watch follows a folder or a glob, and this is one file; give its folder")
+        return self
+
+
+class Files(Source):
+    name = "files"
+    Options = FilesOptions
+
+    def __init__(self, options: FilesOptions) -> None:
+        self._options = options
+        self.endless = options.watch
+
+    @classmethod
+    def handles(cls, uri: str) -> bool:
+        return not re.match(r"(?!file:)[\w+.-]+://|rpicam:|/dev/(video|v4l/)", uri)
+
+    def captures(self, stop: Event) -> Captures:
+        if self._options.watch:
+            yield None
+            files: Iterator[str] = Watcher(self._list).follow(stop)
+        elif self._files:
+            files = iter(self._files)
+        else:
+            raise InputError(f"{self._options.uri} holds no pictures or videos; check the path")
+        for file in files:
+            yield from self._read(file)
+
+    def expected_frames(self) -> int | None:
+        if self._options.watch:
+            return None
+        suffixes = tuple(PICTURE_SUFFIXES)
+        videos = [file for file in self._files if not file.lower().endswith(suffixes)]
+        if not videos or len(videos) > _MOST_VIDEOS_TO_COUNT:
+            return None if videos else len(self._files)
+        from edgeinfer_plugins.sources.video_file import count_frames
+
+        counts = [1 if media_kind(file) == "picture" else count_frames(file) for file in videos]
+        return None if None in counts else len(self._files) - len(videos) + sum(filter(None, counts))
+
+    @cached_property
+    def _files(self) -> list[str]:
+        return list(self._list())
+
+    def _list(self) -> Iterator[str]:
+        uri = self._options.uri
+        if _exists(uri) and not Path(uri).is_dir():
+            yield uri
+            return
+        matches = [uri] if _exists(uri) else _expand(uri)
+        try:
+            for match in matches:
+                if not Path(match).is_dir():
+                    yield from filter(is_media, [match])
+                elif match == uri or "**" not in uri:  # ** has listed what is inside already.
+                    yield from filter(is_media, walk(match))
+        except OSError as error:
+            raise InputError(f"a folder can't be listed: {describe(error)}") from None
+
+    def _read(self, file: str) -> Iterator[Capture | Damage]:
+        if media_kind(file) == "picture":
+            # Decoding is left to the workers, which run side by side.
+            yield Capture(Picture(partial(read_picture, Path(file))), file)
+        else:
+            from edgeinfer_plugins.sources.video_file import read_video
+
+            yield from read_video(file, self._options.decode_threads)
+
+
+def _expand(pattern: str) -> list[str]:
+    matches = glob.glob(pattern, recursive=True)  # noqa: PTH207 (pathlib takes no absolute patterns)
+    return sorted((match for match in matches if not is_hidden(Path(match).name)), key=natural_key)
+
+
+def _exists(path: str) -> bool:
+    return os.path.lexists(path)

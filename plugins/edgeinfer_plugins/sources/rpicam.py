@@ -1,0 +1,100 @@
+"""Raspberry Pi ribbon cameras, through `rpicam-vid`. In a process of its own, libcamera can't crash ours."""
+
+from __future__ import annotations
+
+import os
+import re
+import select
+import shutil
+import subprocess
+import time
+from functools import partial
+from threading import Event
+
+from pydantic import Field
+
+from edgeinfer.api import Capture, Captures, InputError, Picture, Source
+from edgeinfer.vision.pictures import read_picture
+from edgeinfer_plugins.sources.live import Deadlines, timed_out
+
+_PROGRAMS = ("rpicam-vid", "libcamera-vid")
+_START, _END = b"\xff\xd8\xff", b"\xff\xd9"
+_POLL_SECONDS = 0.25
+_LONGEST_PICTURE = 32 << 20
+
+
+class RpiCamOptions(Deadlines):
+    uri: str = Field(pattern=r"^rpicam://\d+$", description="rpicam://0 for the first camera.")
+    size: str = Field(default="1280x720", pattern=r"^\d+x\d+$")
+    frame_rate: float = Field(default=15, gt=0)
+    arguments: list[str] = Field(default=[], description="More for rpicam-vid, such as [--rotation, 180].")
+
+
+class RpiCam(Source):
+    name = "rpicam"
+    Options = RpiCamOptions
+    live = endless = True
+
+    def __init__(self, options: RpiCamOptions) -> None:
+        self._options = options
+
+    @classmethod
+    def handles(cls, uri: str) -> bool:
+        return uri.startswith("rpicam:")
+
+    def captures(self, stop: Event) -> Captures:
+        pipe = subprocess.PIPE
+        with subprocess.Popen(self._command(), stdin=subprocess.DEVNULL, stdout=pipe, stderr=pipe) as process:
+            try:
+                yield from self._read(process, stop)
+            finally:
+                process.kill()
+
+    def _command(self) -> list[str]:
+        options = self._options
+        program = next(filter(None, map(shutil.which, _PROGRAMS)), None)
+        if program is None:
+            raise InputError("rpicam-vid is not installed; run `sudo apt install rpicam-apps-lite`")
+        width, height = options.size.split("x")
+        # JPEG says its own size and colours, where raw frames have a padding that differs between boards.
+        return [
+            *(program, "--camera", options.uri.removeprefix("rpicam://"), "--timeout", "0", "--nopreview", "--flush"),
+            *("--codec", "mjpeg", "--quality", "85", "--width", width, "--height", height),
+            *("--framerate", f"{options.frame_rate:g}", *options.arguments, "--output", "-"),
+        ]
+
+    def _read(self, process: subprocess.Popen[bytes], stop: Event) -> Captures:
+        assert process.stdout
+        assert process.stderr
+        pictures, log = process.stdout.fileno(), process.stderr.fileno()
+        pending, said = bytearray(), b""
+        deadline, flowing = time.monotonic() + self._options.first_frame_timeout, False
+        open_pipes = {pictures, log}
+        while open_pipes and not stop.is_set():
+            for pipe in select.select(open_pipes, [], [], _POLL_SECONDS)[0]:
+                if not (data := os.read(pipe, 1 << 20)):
+                    open_pipes.remove(pipe)
+                elif pipe == log:
+                    said = (said + data)[-2000:]
+                else:
+                    pending += data
+            while jpeg := _take_jpeg(pending):
+                yield Capture(Picture(partial(read_picture, jpeg)))
+                deadline, flowing = time.monotonic() + self._options.stall_timeout, True
+            if time.monotonic() > deadline or len(pending) > _LONGEST_PICTURE:
+                raise timed_out(self._options, flowing=flowing)
+        if not stop.is_set():
+            errors = re.findall(r"ERROR:?[ *]*(.*?)[ *]*$", said.decode(errors="replace"), re.MULTILINE)
+            raise InputError(
+                f"rpicam-vid stopped: {errors[-1] if errors else 'no reason given'}; try `rpicam-hello --list-cameras`"
+            )
+
+
+def _take_jpeg(pending: bytearray) -> bytes | None:
+    start = pending.find(_START)
+    end = pending.find(_END, start) if start >= 0 else -1
+    if end < 0:
+        return None
+    jpeg = bytes(pending[start : end + len(_END)])
+    del pending[: end + len(_END)]
+    return jpeg

@@ -1,0 +1,122 @@
+"""Network cameras: RTSP, MJPEG over HTTP, and the other streams that FFmpeg reads."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Iterator
+from threading import Event
+from typing import Any, Literal
+from urllib.parse import quote, urlsplit
+
+from pydantic import Field, SecretStr, field_validator, model_validator
+
+from edgeinfer.api import Captures, InputError, Source, public_address
+from edgeinfer_plugins.sources.live import LiveOptions, read_live, timed_out
+
+_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "tcp", "udp")
+_SETTINGS = {
+    "allowed_media_types": "video",
+    # The frame rate isn't needed, and measuring it would hold the first frames back.
+    "analyzeduration": "500000",
+    "fpsprobesize": "0",
+    "protocol_whitelist": "rtsp,rtsps,rtp,srtp,rtmp,rtmps,http,https,srt,tcp,udp,tls,crypto",
+}
+_FIXES = {
+    "401|403": "check username and password",
+    "404": "check the path in the address",
+    "Protocol not supported|Invalid data": "check the address, or try the other `transport` (tcp or udp)",
+}
+
+
+class StreamOptions(LiveOptions):
+    uri: str = Field(repr=False, description="Such as rtsp://HOST/PATH or http://HOST/video.mjpg.")
+    username: str | None = None
+    password: SecretStr | None = Field(default=None, description="As it is, with nothing escaped.")
+    transport: Literal["tcp", "udp"] = Field(default="tcp", description="For RTSP.")
+
+    @field_validator("uri")
+    @classmethod
+    def _check_uri(cls, uri: str) -> str:
+        try:
+            parts = urlsplit(uri)
+            sound = parts.scheme in _SCHEMES and parts.hostname and parts.port != 0
+        except ValueError:
+            sound = False
+        if not sound:
+            raise ValueError(
+                f"{public_address(uri)} is not an address such as rtsp://HOST:PORT/PATH. If its password has "
+                "special characters, give it under `password`, or percent-encode it"
+            )
+        return parts.scheme + uri[len(parts.scheme) :]
+
+    @model_validator(mode="after")
+    def _check_credentials(self) -> StreamOptions:
+        if self.password and not (self.username or urlsplit(self.uri).username):
+            raise ValueError("a password needs a username; add it")
+        return self
+
+    def address(self) -> str:
+        """With the credentials in it, encoded exactly once."""
+        parts = urlsplit(self.uri)
+        user = quote(self.username, safe="") if self.username else parts.username
+        password = quote(self.password.get_secret_value(), safe="") if self.password else parts.password
+        if user is None:
+            return self.uri
+        return self.uri.replace(parts.netloc, f"{user}:{password or ''}@{parts.netloc.rpartition('@')[2]}", 1)
+
+
+class Stream(Source):
+    name = "stream"
+    Options = StreamOptions
+    live = endless = True
+
+    def __init__(self, options: StreamOptions) -> None:
+        self._options = options
+
+    @classmethod
+    def handles(cls, uri: str) -> bool:
+        return "://" in uri and uri.partition("://")[0].lower() in _SCHEMES
+
+    def captures(self, stop: Event) -> Captures:
+        import av
+
+        options = self._options
+        started = time.monotonic()
+        last_picture = None
+        try:
+            with av.open(
+                options.address(),
+                container_options=_SETTINGS | {"rtsp_transport": options.transport},
+                timeout=(options.first_frame_timeout, options.stall_timeout),
+                metadata_errors="replace",
+            ) as container:
+                for capture in read_live(container, _packets(container), options, started, stop):
+                    yield capture
+                    last_picture = time.monotonic()
+        except av.FFmpegError as error:
+            # Its text holds the password, and a time-out can surface as any kind of error.
+            limit = options.stall_timeout if last_picture else options.first_frame_timeout
+            if isinstance(error, av.ExitError) or time.monotonic() - (last_picture or started) >= limit:
+                raise timed_out(options, flowing=last_picture is not None) from None
+            reason = error.strerror or "unknown error"
+            fix = next((fix for sign, fix in _FIXES.items() if re.search(sign, reason)), "check the camera")
+            raise InputError(f"{public_address(options.uri)}: {reason}; {fix}") from None
+
+
+def _packets(container: Any) -> Iterator[Any]:
+    """The first picture may take longer than one read is allowed, so a read that times out is no failure yet."""
+    import av
+
+    while True:
+        started = time.monotonic()
+        try:
+            for packet in container.demux():
+                yield packet
+                started = time.monotonic()
+        except av.ExitError:
+            if time.monotonic() - started < container.read_timeout / 2:  # The connection won't take another read.
+                raise
+            yield None
+        else:
+            return

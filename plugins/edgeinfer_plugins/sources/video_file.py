@@ -1,0 +1,76 @@
+"""Reading one video file. Imported only when there is one."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import av
+
+from edgeinfer.api import Capture, Damage, InputError
+from edgeinfer_plugins.sources.decoding import VideoDecoder
+
+# FFmpeg also takes playlists, which open other files and addresses, and shows text files as video.
+_ONLY_VIDEO = {
+    "format_whitelist": "mov,matroska,avi,mpegts,mpeg,mpegvideo,flv,asf,ogg,dhav,yuv4mpegpipe,h264,hevc,m4v,"
+    "mjpeg,jpeg_pipe,mpjpeg,ivf,mxf,nut",
+    "protocol_whitelist": "file",
+}
+_MISSING_SECONDS = 1.0
+
+
+def read_video(file: str, threads: int) -> Iterator[Capture | Damage]:
+    try:
+        with _open(file) as container:
+            yield from _captures(container, file, threads)
+    except av.FFmpegError as error:
+        reason = f"this is not a picture or video that can be read ({error.strerror}); is it whole?"
+        yield Capture.unreadable(file, reason)
+    except InputError as error:
+        yield Capture.unreadable(file, str(error))
+
+
+def count_frames(file: str) -> int | None:
+    try:
+        with _open(file) as container:
+            return VideoDecoder(container, 1).stream.frames or None
+    except (av.FFmpegError, InputError):
+        return None
+
+
+def can_open(file: str) -> bool:
+    try:
+        _open(file).close()
+    except av.FFmpegError:
+        return False
+    return True
+
+
+def _open(file: str) -> Any:
+    # An absolute path, because FFmpeg takes `12:30.mp4` for an address.
+    return av.open(str(Path(file).absolute()), container_options=_ONLY_VIDEO, metadata_errors="replace")
+
+
+def _captures(container: Any, file: str, threads: int) -> Iterator[Capture | Damage]:
+    decoder = VideoDecoder(container, threads)
+    stream = decoder.stream
+    interval = 1 / float(stream.guessed_rate or 25)
+    origin, offset, packets = None, -interval, 0
+    for packet in container.demux(stream):
+        packets += packet.size > 0
+        for decoded in decoder.decode(packet):
+            if isinstance(decoded, Damage):
+                yield Damage(f"{file}: {decoded.reason} after {max(offset, 0):.1f} s")
+                continue
+            picture, seconds = decoded
+            # Time stamps may be missing, or start again where two recordings were joined.
+            if seconds is not None and (origin is None or seconds - origin <= offset):
+                origin = seconds - offset - interval
+            offset = offset + interval if seconds is None or origin is None else seconds - origin
+            yield Capture(picture, file, offset)
+    if offset < 0:
+        raise InputError("it holds no frame that can be decoded; is it whole?")
+    stated = float((stream.duration or 0) * stream.time_base)
+    if packets < stream.frames and stated - offset - interval > _MISSING_SECONDS:
+        raise InputError(f"the video ends after {offset + interval:.1f} of its {stated:.1f} s; copy it again")
