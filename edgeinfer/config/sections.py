@@ -1,0 +1,69 @@
+"""The keys that the host reads. Every other key of a source, node or sink belongs to its plugin."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ByteSize, Field
+
+from edgeinfer.api import LocalPath, OneOrMore, PluginOptions, Seconds
+
+VERSION = 1
+ALL_CLASSES = "all"
+
+
+def _check_version(number: int) -> int:
+    if number != VERSION:
+        raise ValueError(f"this edgeinfer reads version {VERSION} only; upgrade it, or set version to {VERSION}")
+    return number
+
+
+def check_name(name: str) -> str:
+    if not name.strip() or len(name) > 64 or re.search(r"[\x00-\x1f\x7f-\x9f]", name):
+        raise ValueError("a name needs 1 to 64 characters, and no control characters; rename it")
+    return name
+
+
+class TopLevel(PluginOptions):
+    version: Annotated[int, AfterValidator(_check_version)] = VERSION
+    device_id: Annotated[str, AfterValidator(check_name)] | None = Field(
+        default=None, description="Default: the host's name, and a hash of the board's identity and the config's path."
+    )
+    state_dir: LocalPath | None = Field(
+        default=None, description="Default: systemd's StateDirectory, else an XDG folder."
+    )
+    workers: Annotated[int, Field(ge=1, le=64)] | None = Field(
+        default=None, description="Frames in progress at once. Default: 1 for one live source, else one for each core."
+    )
+    hang_timeout: Seconds = Field(default=30, description="A frame that takes longer means that an engine has hung.")
+    sources: dict[str, Any] = Field(min_length=1)
+    graph: dict[str, Any] = Field(min_length=1)
+    sinks: dict[str, Any] = Field(default={"console": {"type": "stdout"}}, min_length=1)
+
+
+class SourceKeys(PluginOptions):
+    type: str | None = Field(default=None, description="May be left out where `uri` settles it.")
+    fps: Annotated[float, Field(gt=0)] | None = Field(
+        default=None, description="Process at most this many frames a second."
+    )
+
+
+class NodeKeys(PluginOptions):
+    type: str | None = Field(default=None, description="May be left out for a model.")
+    input: OneOrMore[str] | None = Field(default=None, description="Sources or nodes. Default: every source.")
+    sources: OneOrMore[str] | None = Field(default=None, description="Serve only these sources.")
+    publish: bool | None = Field(default=None, description="Whether the node has a key of its own in the record.")
+
+
+class ModelKeys(NodeKeys):
+    model: str = Field(min_length=1, description="A file, an OpenVINO folder, a bundle, a name or an hf:// address.")
+    of: OneOrMore[str] | None = Field(default=None, description="Run on the crops of these classes, or of `all`.")
+
+
+class SinkKeys(PluginOptions):
+    type: str | None = Field(default=None, description="May be left out where `uri` settles it.")
+    publish: Literal["all"] = "all"
+    spool_size: Annotated[ByteSize, Field(ge=1 << 16)] = Field(
+        default=ByteSize(256 << 20), description="The most that waits on disk, such as 50MB."
+    )

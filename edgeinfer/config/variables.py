@@ -1,0 +1,50 @@
+"""`${NAME}` in a config's values: from systemd's credentials, or else from the environment."""
+
+from __future__ import annotations
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from edgeinfer.documents.problems import Key, Problems
+
+_VARIABLE = re.compile(r"\$(\$?)\{([^{}]*)\}")
+_NAME = re.compile(r"([A-Za-z_]\w*)(?::-(.*))?", re.ASCII)
+
+
+def substitute(value: Any, problems: Problems, key: Key = ()) -> Any:
+    """After the YAML is parsed, so that whatever a variable holds stays one value."""
+    if isinstance(value, dict):
+        return {name: substitute(each, problems, (*key, name)) for name, each in value.items()}
+    if isinstance(value, list):
+        return [substitute(each, problems, (*key, index)) for index, each in enumerate(value)]
+    if not isinstance(value, str):
+        return value
+
+    def expand(found: re.Match[str]) -> str:
+        if found[1]:
+            return found[0][1:]
+        if not (parts := _NAME.fullmatch(found[2])):
+            problems.add(key, "expected ${NAME} or ${NAME:-default}; for the characters themselves write $${")
+            return ""
+        name, default = parts.groups()
+        given = look_up(name)
+        if default is not None:
+            return given or default
+        if given is None:
+            problems.add(
+                key, f"the variable {name} is not set; export it, or give the service a credential of that name"
+            )
+        return given or ""
+
+    return _VARIABLE.sub(expand, value)
+
+
+def look_up(name: str) -> str | None:
+    if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
+        # systemd names the files of a loaded folder <credential>_<file>.
+        for file in (Path(folder, name), Path(folder, f"secrets_{name}")):
+            if file.is_file():
+                return os.fsdecode(file.read_bytes()).rstrip("\r\n")  # Editors and `echo` add a line end.
+    return os.environ.get(name)

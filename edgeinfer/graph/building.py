@@ -1,0 +1,115 @@
+"""From a plan to a graph: loading the models, and the checks that need them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from edgeinfer.api import FRAME, Detections, DeviceUnavailableError, RefusedError
+from edgeinfer.config.plan import ModelPlan, NodePlan, Plan
+from edgeinfer.config.sections import ALL_CLASSES
+from edgeinfer.documents.problems import Problem
+from edgeinfer.graph.graph import Graph, GraphNode
+from edgeinfer.graph.steps import CropModel, PluginStep, Step, WholeFrameModel
+from edgeinfer.models.engines import Budget
+from edgeinfer.models.labelling import find_classes
+from edgeinfer.models.loading import load_model
+from edgeinfer.models.options import OptionError
+from edgeinfer.registry import Registry
+
+
+def build_graph(plan: Plan, registry: Registry, budget: Budget, kept: Mapping[str, Step] | None = None) -> Graph:
+    """Raises `ConfigError` with all of the plan's faults. `kept` are running steps to use again, state and all."""
+    builder = _Builder(plan, registry, budget)
+    for name, node in plan.nodes.items():
+        builder.add(name, node, (kept or {}).get(name))
+    plan.problems.raise_if_any()
+    if builder.late_device:
+        raise builder.late_device
+    return Graph(list(builder.nodes.values()))
+
+
+class _Builder:
+    def __init__(self, plan: Plan, registry: Registry, budget: Budget) -> None:
+        self._plan, self._registry, self._budget = plan, registry, budget
+        self.nodes: dict[str, GraphNode] = {}
+        self.late_device: DeviceUnavailableError | None = None
+
+    def add(self, name: str, node: NodePlan, kept: Step | None) -> None:
+        wiring = self._plan.wiring[name]
+        with self._faults_of(name, "model" if isinstance(node, ModelPlan) else "type"):
+            step = kept or self._step(name, node)
+            self.nodes[name] = GraphNode(name, step, wiring.inputs, wiring.sources, node.keys.publish)
+            self._check_inputs(self.nodes[name])
+
+    def _step(self, name: str, node: NodePlan) -> Step:
+        if not isinstance(node, ModelPlan):
+            sources = self._plan.wiring[name].sources
+            return PluginStep(node.plugin, {source: node.plugin(node.options) for source in sources})
+        model = load_model(node.keys.model, node.options, self._registry, self._budget, self._plan.path.parent)
+        if node.keys.of is None:
+            return WholeFrameModel(model)
+        return CropModel(name, model, self._labels_meant(name, node.keys.of))
+
+    def _labels_meant(self, name: str, wanted: list[str]) -> frozenset[str] | None:
+        """The input's own labels for these names, so that `of` takes the same spellings as `classes`."""
+        if wanted == [ALL_CLASSES]:
+            return None
+        labels = self._labels_reaching(name)
+        if not labels:
+            return frozenset(wanted)
+        try:
+            return frozenset(labels[class_id] for class_id in find_classes(wanted, labels))
+        except ValueError as error:
+            raise OptionError("of", str(error).replace("the model", "its input")) from None
+
+    def _labels_reaching(self, name: str) -> list[str] | None:
+        """None where they can't all be known."""
+        labels: list[str] = []
+        for each in self._plan.wiring[name].inputs:
+            step = self.nodes[each].step if each in self.nodes else None
+            if step is None or step.produces != Detections.kind:
+                return None
+            own = step.model.labels if isinstance(step, WholeFrameModel) else self._labels_reaching(each)
+            if not own:
+                return None
+            labels += own
+        return labels
+
+    def _check_inputs(self, node: GraphNode) -> None:
+        if self._plan.problems.within(("graph", node.name, "input")):
+            return
+        for name in node.inputs:
+            if name in self._plan.wiring and name not in self.nodes:
+                continue  # It has a fault of its own.
+            kind = self.nodes[name].step.produces if name in self.nodes else FRAME
+            if kind != node.step.accepts:
+                raise OptionError("input", _wrong_kind(node.step, name, kind))
+        feeding = [self.nodes[name] for name in node.inputs if name in self.nodes]
+        for source in node.sources if node.step.accepts != Detections.kind else ():
+            if len(names := [each.name for each in feeding if source in each.sources]) > 1:
+                raise OptionError("input", f"{' and '.join(names)} both serve {source}; keep one of them")
+
+    @contextmanager
+    def _faults_of(self, name: str, usual_key: str) -> Iterator[None]:
+        problems = self._plan.problems
+        try:
+            yield
+        except DeviceUnavailableError as error:  # Not the config's fault, so it keeps its own exit code.
+            key = ("graph", name, "device")
+            located = problems.format(Problem(problems.line_of(key), key, str(error)))
+            self.late_device = self.late_device or DeviceUnavailableError(located)
+        except OptionError as error:
+            problems.add(("graph", name, error.key), error.message)
+        except RefusedError as error:
+            problems.add(("graph", name, usual_key), str(error))
+
+
+def _wrong_kind(step: Step, name: str, kind: str) -> str:
+    gives = f"{name} gives {'frames' if kind == FRAME else kind}"
+    if isinstance(step, WholeFrameModel) and kind == Detections.kind:
+        return f"{gives}; to run this model on their crops, add `of: [CLASS, ...]` or `of: {ALL_CLASSES}`"
+    if step.accepts == FRAME:
+        return f"{gives}, and this node needs frames; set input to a source"
+    needs = "`of` needs" if isinstance(step, CropModel) else "this node needs"
+    return f"{gives}, and {needs} {step.accepts}; set input to a node that gives them"

@@ -1,0 +1,107 @@
+"""Running the nodes on one frame."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+
+from edgeinfer.api import Detections, EdgeInferError, Frame, InputError, Result, describe
+from edgeinfer.graph.steps import CropModel, Step
+
+Turns = Callable[[str], AbstractContextManager[object]]
+"""Given a stateful node's name, holds a frame until its source's earlier frames have been through it."""
+
+_TIMINGS_KEPT = 100
+
+
+class NodeError(EdgeInferError):
+    """A model or a plugin failed on a frame that was itself readable."""
+
+    def __init__(self, node: str, cause: Exception) -> None:
+        super().__init__(f"{node}: {describe(cause)}")
+        self.node = node
+
+
+@dataclass(frozen=True)
+class GraphNode:
+    name: str
+    step: Step
+    inputs: tuple[str, ...]
+    sources: tuple[str, ...]
+    publish: bool | None = None
+    seconds: deque[float] = field(default_factory=lambda: deque(maxlen=_TIMINGS_KEPT))
+    """How long its latest runs took."""
+
+
+class Graph:
+    """Several workers may process frames at once."""
+
+    def __init__(self, nodes: Sequence[GraphNode]) -> None:
+        """Each node comes after its inputs."""
+        self.nodes = {node.name: node for node in nodes}
+
+    def process(self, frame: Frame, turns: Turns = lambda _: nullcontext()) -> dict[str, Result]:
+        """The results to publish, by node. Raises `InputError` or `NodeError`."""
+        results: dict[str, Result] = {}
+        for node in self.nodes.values():
+            if frame.source in node.sources:
+                with turns(node.name) if node.step.stateful else nullcontext():
+                    results[node.name] = self._run(node, frame, _given(node, results))
+        return self._published(results)
+
+    def _run(self, node: GraphNode, frame: Frame, given: Result | None) -> Result:
+        started = time.perf_counter()
+        try:
+            result = node.step.run(frame, given)
+        except InputError:
+            raise
+        except Exception as error:
+            raise NodeError(node.name, error) from error
+        node.seconds.append(time.perf_counter() - started)
+        return result
+
+    def _published(self, results: dict[str, Result]) -> dict[str, Result]:
+        """What a model made of a crop stands inside its detection, so that no box is sent twice."""
+        for name in reversed(results):
+            if isinstance(self.nodes[name].step, CropModel):
+                self._hand_back(self.nodes[name], results)
+        hidden = {name for name in results if self.nodes[name].publish is False}
+        return {name: _without(result, hidden) for name, result in results.items() if self._has_own_key(name)}
+
+    def _hand_back(self, node: GraphNode, results: dict[str, Result]) -> None:
+        own, start = results[node.name], 0
+        assert isinstance(own, Detections)
+        for name in node.inputs:
+            if isinstance(given := results.get(name), Detections):
+                rows = slice(start, start + len(given))
+                results[name] = given.attach(
+                    {key: column[rows] for key, column in own.attached.items() if key not in given.attached}
+                )
+                start = rows.stop
+
+    def _has_own_key(self, name: str) -> bool:
+        node = self.nodes[name]
+        if node.publish is not None:
+            return node.publish
+        return not isinstance(node.step, CropModel) or not all(map(self._is_shown, node.inputs))
+
+    def _is_shown(self, name: str) -> bool:
+        """Whether this node's detections appear in the record, under its name or an earlier node's."""
+        node = self.nodes[name]
+        return self._has_own_key(name) or (isinstance(node.step, CropModel) and all(map(self._is_shown, node.inputs)))
+
+
+def _given(node: GraphNode, results: Mapping[str, Result]) -> Result | None:
+    given = [results[name] for name in node.inputs if name in results]
+    if len(given) > 1:  # Only detections can be joined, which was checked when the graph was built.
+        return Detections.join([each for each in given if isinstance(each, Detections)])
+    return given[0] if given else None
+
+
+def _without(result: Result, hidden: set[str]) -> Result:
+    if not (isinstance(result, Detections) and hidden & result.attached.keys()):
+        return result
+    return replace(result, attached={key: column for key, column in result.attached.items() if key not in hidden})

@@ -1,0 +1,68 @@
+"""The three things that a node of the graph can be."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import replace
+
+from edgeinfer.api import FRAME, Detections, Frame, Node, Result
+from edgeinfer.models.model import Model
+from edgeinfer.vision.fitting import region_around
+
+
+class Step(ABC):
+    accepts: str
+    produces: str
+    stateful = False
+    model: Model | None = None
+
+    @abstractmethod
+    def run(self, frame: Frame, given: Result | None) -> Result: ...
+
+
+class WholeFrameModel(Step):
+    accepts = FRAME
+    model: Model
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.produces = model.kind
+
+    def run(self, frame: Frame, given: Result | None) -> Result:
+        return self.model.run(frame.picture.rgb())
+
+
+class CropModel(Step):
+    """Passes every detection on, with its own result attached to those whose labels it looks at."""
+
+    accepts = produces = Detections.kind
+    model: Model
+
+    def __init__(self, name: str, model: Model, labels: frozenset[str] | None) -> None:
+        self.model = model
+        self._name, self._labels = name, labels
+
+    def run(self, frame: Frame, given: Result | None) -> Result:
+        assert isinstance(given, Detections)
+        column = tuple(
+            self._look(frame, found.box) if self._labels is None or found.label in self._labels else None
+            for found in given
+        )
+        return given.attach({self._name: column})
+
+    def _look(self, frame: Frame, box: tuple[float, float, float, float]) -> Result:
+        region = region_around(box, frame.picture.size)
+        result = self.model.run(frame.picture.rgb()[region.slices])
+        if isinstance(result, Detections):
+            return replace(result, boxes=result.boxes + region[:2] * 2)
+        return result
+
+
+class PluginStep(Step):
+    def __init__(self, plugin: type[Node], by_source: Mapping[str, Node]) -> None:
+        self.accepts, self.produces, self.stateful = plugin.accepts, plugin.produces, plugin.stateful
+        self.by_source = by_source
+
+    def run(self, frame: Frame, given: Result | None) -> Result:
+        return self.by_source[frame.source].process(frame, given)
