@@ -1,0 +1,1 @@
+"""Threads, queues and supervision: all that keeps a graph running unattended."""

@@ -1,0 +1,103 @@
+"""The last config that ran, with copies of its models, for a boot after a bad push.
+
+It lives in the default state folder, which can be found without reading the config.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import logging
+import os
+import shutil
+from pathlib import Path
+
+from edgeinfer.api import ConfigError, describe
+from edgeinfer.config.plan import Plan
+from edgeinfer.config.reading import default_state_dir, plan_from
+from edgeinfer.daemon.setup import Setup
+from edgeinfer.documents.yaml_reader import parse_yaml
+from edgeinfer.models.bundle import sha256_of
+from edgeinfer.models.card import card_text, card_values
+from edgeinfer.models.model import Model
+from edgeinfer.models.options import CardKeys
+from edgeinfer.registry import Registry
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1
+
+_MANIFEST = "manifest.json"
+
+
+def remember(setup: Setup) -> None:
+    """Writes nothing that is already there, and replaces the earlier pair only once the new one is whole."""
+    folder = _folder(setup.plan.path)
+    models = {name: node.step.model for name, node in setup.graph.nodes.items() if node.step.model}
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # The config may hold passwords.
+        copies = {name: _copy(model, folder) for name, model in models.items()}
+        if any(model.contents.has_changed() for model in models.values()):
+            log.warning("a model's file has changed since it was loaded, so this config is not kept to fall back on")
+            return
+        manifest = json.dumps({"format": FORMAT, "config": setup.plan.text, "models": copies}).encode()
+        if not ((folder / _MANIFEST).exists() and (folder / _MANIFEST).read_bytes() == manifest):
+            _write(folder / "manifest.new", manifest)
+            (folder / "manifest.new").replace(folder / _MANIFEST)
+            _sync(folder)
+        for unused in {each for each in folder.iterdir() if each.is_dir()} - {
+            (folder / each).parent for each in copies.values()
+        }:
+            shutil.rmtree(unused)
+    except OSError as error:
+        log.error("this config can't be kept to fall back on: %s", describe(error))
+
+
+def last_good(config: Path, registry: Registry) -> Plan | None:
+    folder = _folder(config).absolute()
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        if manifest["format"] != FORMAT:
+            raise ConfigError(f"{folder} is from a newer edgeinfer; upgrade")
+        text, copies = manifest["config"], manifest["models"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+    document = parse_yaml(text, config)
+    graph = document.data["graph"]
+    for name, copy in copies.items():  # The copy's card holds all that these keys and their files said.
+        graph[name] = {key: value for key, value in graph[name].items() if key not in CardKeys.model_fields}
+        graph[name]["model"] = str(folder / copy)
+    return plan_from(document.data, document.problems, text, registry)
+
+
+def _folder(config: Path) -> Path:
+    return default_state_dir(config) / "last-good"
+
+
+def _copy(model: Model, folder: Path) -> str:
+    card = card_text(card_values(model.facts)).encode()
+    hashes = {file.relative_to(model.file.path.parent): sha256_of(file) for file in model.contents.paths}
+    home = folder / hashlib.sha256(card + repr(hashes).encode()).hexdigest()[:16]
+    for name, digest in hashes.items():
+        if not ((home / name).exists() and sha256_of(home / name) == digest):
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(model.file.path.parent / name, home / name)
+            _sync(home / name)
+    copy = home / model.file.path.name
+    if not (copy.with_suffix(".yaml").exists() and copy.with_suffix(".yaml").read_bytes() == card):
+        _write(copy.with_suffix(".yaml"), card)
+        _sync(home)
+    return str(copy.relative_to(folder))
+
+
+def _write(path: Path, data: bytes) -> None:
+    path.write_bytes(data)
+    _sync(path)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,94 @@
+"""A setup at work: frames from its sources, through its graph, to its sinks."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Callable
+
+from edgeinfer.api import Json, Message
+from edgeinfer.daemon.capture import Feeder
+from edgeinfer.daemon.health import model_health, outages
+from edgeinfer.daemon.outlets import Outlets
+from edgeinfer.daemon.pipeline import Pipeline
+from edgeinfer.daemon.setup import Setup
+from edgeinfer.daemon.supervision import Failures
+from edgeinfer.graph.records import Outcome, Recorder, encode
+
+log = logging.getLogger(__name__)
+
+# With the pauses for saying goodbye, these keep a stop under five seconds.
+_FINISH_FRAMES_SECONDS = 1.5
+_DRAIN_SECONDS = 1.5
+
+
+class Running:
+    def __init__(self, setup: Setup, scrub: Callable[[str], str], wake: Callable[[], None]) -> None:
+        self.setup = setup
+        self.outlets = Outlets(setup.plan.state_dir, wake)
+        self._scrub = scrub
+        self._recorder = Recorder()
+        self._failures = Failures()
+        self._pipeline = Pipeline(self._publish, wake)
+        self.switch(setup)
+
+    def switch(self, setup: Setup) -> None:
+        for name, node in setup.graph.nodes.items():
+            if node.step.model:
+                log.info("model %s: %s", name, node.step.model)
+        old = self._pipeline.feeders
+        feeders = {
+            name: old[name]
+            if name in old and old[name].source is source
+            else Feeder(name, source, setup.plan.sources[name].keys.fps)
+            for name, source in setup.sources.items()
+        }
+        self.outlets.switch(setup.sinks, setup.plan.sinks)
+        self.setup = setup
+        self._failures.forget_streaks()
+        self._pipeline.switch(setup.graph, feeders, setup.budget.workers)
+
+    def fatal_fault(self) -> str | None:
+        """Something that only a restart can mend."""
+        if crash := self._pipeline.crash:
+            log.error("a worker crashed", exc_info=crash)
+            return "a worker crashed"
+        if self._pipeline.longest_frame_seconds() > (limit := self.setup.plan.hang_timeout):
+            return f"inference has hung: a frame has been in the graph for {limit:g} s (hang_timeout)"
+        if self._failures.is_hopeless():
+            return self._failures.problems()[0]
+        return "a sink has failed" if self.outlets.any_in("failed") else None
+
+    def sources_have_ended(self) -> bool:
+        return self._pipeline.is_done()
+
+    def has_ended(self) -> bool:
+        return self.outlets.any_in("closed") or (self.sources_have_ended() and self.outlets.have_settled())
+
+    def lost_anything(self) -> bool:
+        """Whether any input failed, or any message was dropped."""
+        failed = any(feeder.state == "failed" or feeder.damaged for feeder in self._pipeline.feeders.values())
+        dropped = any(sink["dropped"] for sink in self.outlets.health().values())
+        return bool(failed or dropped or self._failures.unreadable or self._failures.by_node)
+
+    def health(self) -> Json:
+        sources = {name: feeder.health() for name, feeder in self._pipeline.feeders.items()}
+        sinks = self.outlets.health()
+        return {
+            "problems": [*self._failures.problems(), *outages(sources, sinks)],
+            "sources": sources,
+            "models": model_health(self.setup.graph, self._failures.by_node),
+            "sinks": sinks,
+        }
+
+    def stop(self) -> None:
+        self.outlets.release()
+        self._pipeline.stop(_FINISH_FRAMES_SECONDS)
+        self.outlets.close(_DRAIN_SECONDS)
+
+    def _publish(self, outcome: Outcome) -> None:
+        self._failures.note(outcome)
+        record = self._recorder.record(outcome, self.setup.plan.device_id)
+        if outcome.error:
+            record["error"] = self._scrub(record["error"])
+        source = self.setup.sources.get(outcome.frame.source)
+        self.outlets.put(Message("result", outcome.frame.source, encode(record)), live=not source or source.live)

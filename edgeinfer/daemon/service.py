@@ -1,0 +1,206 @@
+"""The daemon's main thread: signals, loading and reloading, supervision and health."""
+
+from __future__ import annotations
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from typing import BinaryIO
+
+import edgeinfer
+from edgeinfer.api import DeviceUnavailableError, Json, Message, RefusedError, describe
+from edgeinfer.config.plan import Plan
+from edgeinfer.config.reading import read_config
+from edgeinfer.daemon import fallback
+from edgeinfer.daemon.health import scrubbed
+from edgeinfer.daemon.logs import Scrubber
+from edgeinfer.daemon.running import Running
+from edgeinfer.daemon.setup import Setup, prepare
+from edgeinfer.daemon.state_lock import locked
+from edgeinfer.daemon.status_socket import serving
+from edgeinfer.daemon.systemd import Notifier
+from edgeinfer.graph.records import encode, timestamp
+from edgeinfer.registry import Registry
+
+log = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.5
+_ENDING_TICK_SECONDS = 0.02
+_HEALTH_SECONDS = 10
+_LONGEST_LOAD_SECONDS = 1800
+
+
+class Daemon:
+    """Loading runs on other threads, so that the main one always answers signals and the watchdog."""
+
+    def __init__(self, config: Path, stdout: BinaryIO, scrubber: Scrubber, *, may_fall_back: bool = False) -> None:
+        self._config, self._stdout, self._scrubber = config, stdout, scrubber
+        self._may_fall_back = may_fall_back
+        self._registry = Registry()
+        self._systemd = Notifier()
+        self._wakeups: SimpleQueue[None] = SimpleQueue()  # Unlike an Event, safe in a signal handler.
+        self._stop_asked = self._reload_asked = False
+        self._state = "starting"
+        self._started = time.monotonic()
+        self._running: Running | None = None
+        self._reload: Future[Setup] | None = None
+        self._loading_since = self._started
+        self._remembering = threading.Lock()
+        self._config_problem: str | None = None
+        self._fault: str | None = None
+        self._published: tuple[object, float] = (None, 0.0)
+
+    def run(self) -> int:
+        """Returns the exit code. Raises `EdgeInferError` if it can't start."""
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, self._on_signal)
+        for plugin, reason in self._registry.broken.items():
+            log.warning("the plugin %s failed to load: %s", plugin, reason)
+        with ExitStack() as stack:
+            stack.enter_context(serving(self._config, self.health))
+            loading = self._in_background(self._load_first)
+            while not (loading.done() or self._stop_asked):
+                self._sleep()
+            if self._stop_asked:
+                return 0
+            setup = loading.result()
+            stack.enter_context(locked(setup.plan.state_dir))
+            running = self._running = Running(setup, self._scrubber, self._wake)
+            stack.callback(self._stop, running)
+            self._become_ready(None if self._config_problem else setup)
+            del loading, setup  # Or these would keep the first models in memory after a reload.
+            self._supervise(running)
+            ended_by_itself = running.sources_have_ended() and not self._stop_asked
+        return int(bool(self._fault or (ended_by_itself and running.lost_anything())))
+
+    def health(self) -> Json:
+        parts = self._running.health() if self._running else {"problems": ["the models are still loading"]}
+        problems = [*filter(None, [self._fault, self._config_problem]), *parts.pop("problems")]
+        report = {
+            "schema": 1,
+            "ok": not problems,
+            "problems": list(dict.fromkeys(problems)),
+            "state": self._state,
+            "device_id": self._running.setup.plan.device_id if self._running else None,
+            "config": str(self._config.absolute()),
+            "version": edgeinfer.__version__,
+            "pid": os.getpid(),
+            "time": timestamp(time.time()),
+            "uptime_s": round(time.monotonic() - self._started),
+        }
+        return dict(scrubbed(report | parts, self._scrubber))
+
+    def _supervise(self, running: Running) -> None:
+        while not (self._stop_asked or running.has_ended()):
+            if fault := running.fatal_fault():
+                self._fault = fault
+                log.critical("%s; stopping, so that the service is restarted", fault)
+                return
+            self._systemd.alive()
+            if self._reload and self._reload.done():
+                self._finish_reload(running)
+            if self._reload_asked and not self._reload:
+                self._begin_reload(running.setup)
+            self._publish_health(running)
+            self._sleep(_ENDING_TICK_SECONDS if running.sources_have_ended() else _TICK_SECONDS)
+        self._fault = running.fatal_fault()
+
+    def _load_first(self) -> Setup:
+        try:
+            return self._prepare(read_config(self._config, self._registry))
+        except RefusedError as error:
+            usable = self._may_fall_back and not isinstance(error, DeviceUnavailableError)
+            if not (usable and (plan := fallback.last_good(self._config, self._registry))):
+                raise
+            log.critical("%s\nFALLING BACK to the last config and models that ran; mend this and reload", error)
+            self._config_problem = f"running the last good config, because the present one is refused: {error}"
+        return self._prepare(plan)
+
+    def _prepare(self, plan: Plan, running: Setup | None = None) -> Setup:
+        self._scrubber.learn(plan.secrets())
+        if running and plan.state_dir != running.plan.state_dir:
+            plan.problems.add(("state_dir",), "this can't change in a reload; restart the daemon")
+        return prepare(plan, self._registry, self._stdout, running)
+
+    def _begin_reload(self, current: Setup) -> None:
+        log.info("reloading %s", self._config)
+        self._reload_asked, self._state, self._loading_since = False, "reloading", time.monotonic()
+        self._systemd.reloading()
+        self._reload = self._in_background(lambda: self._prepare(read_config(self._config, self._registry), current))
+
+    def _finish_reload(self, running: Running) -> None:
+        assert self._reload
+        reload, self._reload = self._reload, None
+        if error := reload.exception():
+            log.error("%s\nthe reload is refused, and the old config keeps running", describe(error))
+            self._config_problem = f"the last reload was refused, and the old config is running: {describe(error)}"
+            self._become_ready(None)
+        else:
+            running.switch(reload.result())
+            self._config_problem = None
+            log.info("reloaded")
+            self._become_ready(running.setup)
+
+    def _become_ready(self, proven: Setup | None) -> None:
+        def remember(setup: Setup) -> None:
+            with self._remembering:
+                fallback.remember(setup)
+
+        self._state = "running"
+        self._systemd.ready()
+        # A run over a few files has no use for copies of its models.
+        if proven and (self._may_fall_back or any(source.endless for source in proven.sources.values())):
+            threading.Thread(target=remember, args=[proven], name="last good", daemon=True).start()
+
+    def _publish_health(self, running: Running) -> None:
+        health = self.health()
+        gist = health["state"], health["problems"], running.outlets.deliveries
+        if gist != self._published[0] or time.monotonic() - self._published[1] > _HEALTH_SECONDS:
+            self._published = gist, time.monotonic()
+            running.outlets.set_latest(Message("health", "", encode(health)))
+            self._systemd.status("; ".join(health["problems"]) or "all is well")
+
+    def _stop(self, running: Running) -> None:
+        self._state = "stopping"
+        self._systemd.stopping()
+        self._publish_health(running)
+        running.stop()
+        if self._remembering.acquire(timeout=0.5):
+            self._remembering.release()
+
+    def _in_background(self, load: Callable[[], Setup]) -> Future[Setup]:
+        """Not through an executor, whose threads can't be abandoned at exit."""
+        future: Future[Setup] = Future()
+
+        def run() -> None:
+            try:
+                future.set_result(load())
+            except BaseException as error:
+                future.set_exception(error)
+            self._wake()
+
+        threading.Thread(target=run, name="loading", daemon=True).start()
+        return future
+
+    def _sleep(self, seconds: float = _TICK_SECONDS) -> None:
+        if self._state != "running" and time.monotonic() - self._loading_since < _LONGEST_LOAD_SECONDS:
+            self._systemd.still_loading()
+        with suppress(Empty):
+            self._wakeups.get(timeout=min(seconds, (self._systemd.watchdog_seconds or 60) / 4))
+
+    def _wake(self) -> None:
+        self._wakeups.put(None)
+
+    def _on_signal(self, number: int, _frame: object) -> None:
+        if number == signal.SIGHUP:
+            self._reload_asked = True
+        else:
+            self._stop_asked = True
+        self._wake()

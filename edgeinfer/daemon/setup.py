@@ -1,0 +1,71 @@
+"""All that a config describes, built and checked, with no camera or broker touched yet."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import BinaryIO, TypeVar
+
+from edgeinfer.api import EdgeInferError, Sink, SinkContext, Source
+from edgeinfer.config.plan import ModelPlan, Plan
+from edgeinfer.daemon.outlets import spool_path
+from edgeinfer.daemon.pipeline import plan_budget
+from edgeinfer.daemon.spool import check_format
+from edgeinfer.graph.building import build_graph
+from edgeinfer.graph.graph import Graph
+from edgeinfer.graph.steps import Step
+from edgeinfer.machine import instance_id
+from edgeinfer.models.engines import Budget
+from edgeinfer.registry import Registry
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Setup:
+    plan: Plan
+    sources: Mapping[str, Source]
+    graph: Graph
+    sinks: Mapping[str, Sink]
+    budget: Budget
+
+
+def prepare(plan: Plan, registry: Registry, stdout: BinaryIO, running: Setup | None = None) -> Setup:
+    """Raises `ConfigError` with every fault. Of a `running` setup, whatever is unchanged is used again."""
+
+    def build(section: str, name: str, construct: Callable[[], T]) -> dict[str, T]:
+        try:
+            return {name: construct()}
+        except EdgeInferError as error:
+            plan.problems.add((section, name), str(error))
+            return {}
+
+    sources: dict[str, Source] = {}
+    for name, source in plan.sources.items():
+        if running and running.plan.sources.get(name) == source:
+            sources[name] = running.sources[name]
+        else:
+            sources |= build("sources", name, partial(source.plugin, source.options))
+    sinks: dict[str, Sink] = {}
+    for name, sink in plan.sinks.items():
+        if running and running.plan.sinks.get(name) == sink and running.plan.device_id == plan.device_id:
+            sinks[name] = running.sinks[name]
+        else:
+            context = SinkContext(name, plan.device_id, instance_id(plan.state_dir), stdout)
+            sinks |= build("sinks", name, partial(sink.plugin, sink.options, context))
+            build("sinks", name, partial(check_format, spool_path(plan.state_dir, name)))
+    budget = plan_budget(sources.values(), plan.workers)
+    graph = build_graph(plan, registry, budget, _unchanged_steps(plan, running) if running else None)
+    return Setup(plan, sources, graph, sinks, budget)
+
+
+def _unchanged_steps(plan: Plan, running: Setup) -> dict[str, Step]:
+    """Models are always loaded again, since their files and cards may have changed under the same name."""
+    return {
+        name: running.graph.nodes[name].step
+        for name, node in plan.nodes.items()
+        if not isinstance(node, ModelPlan)
+        and running.plan.nodes.get(name) == node
+        and running.plan.wiring[name].sources == plan.wiring[name].sources
+    }
