@@ -1,0 +1,74 @@
+"""One folder for each class, perhaps inside split folders, perhaps inside a zip."""
+
+from __future__ import annotations
+
+import logging
+import zipfile
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from edgeinfer.api import Array, Classes, InputError
+from edgeinfer.datasets.dataset import UNSPLIT, Dataset, Sample, split_named
+from edgeinfer.datasets.tree import Tree
+from edgeinfer.documents.archives import read_member
+from edgeinfer.vision.media import PICTURE_SUFFIXES, is_hidden, natural_key
+from edgeinfer.vision.pictures import read_picture
+
+log = logging.getLogger(__name__)
+
+MAX_ZIPPED_PICTURE_BYTES = 128 << 20
+
+Readers = Mapping[tuple[str, ...], Callable[[], Array]]
+
+
+def read_class_folders(tree: Tree) -> Dataset:
+    return _arrange(tree.root, {tree.parts(file): partial(read_picture, file) for file in tree.pictures})
+
+
+def read_zipped_class_folders(path: Path) -> Dataset:
+    try:
+        archive = zipfile.ZipFile(path)
+    except zipfile.BadZipFile as error:
+        raise InputError(f"{path} is damaged ({error}); copy or download it again") from None
+
+    def read(name: str) -> Array:
+        return read_picture(read_member(archive, name, MAX_ZIPPED_PICTURE_BYTES, InputError))
+
+    members = {PurePosixPath(name.replace("\\", "/")): name for name in sorted(archive.namelist(), key=natural_key)}
+    return _arrange(
+        path,
+        {
+            member.parts: partial(read, name)
+            for member, name in members.items()
+            if member.suffix.lower() in PICTURE_SUFFIXES and not any(map(is_hidden, member.parts))
+        },
+    )
+
+
+def _arrange(root: Path, readers: Readers) -> Dataset:
+    depth = 0
+    # Archives often wrap everything in a folder or two.
+    while readers and all(len(parts) > depth + 2 for parts in readers) and len({p[depth] for p in readers}) == 1:
+        if split_named(next(iter(readers))[depth]):
+            break
+        depth += 1
+    has_splits = any(len(parts) > depth + 2 and split_named(parts[depth]) for parts in readers)
+    placed = {
+        parts: (split_named(parts[depth]) or parts[depth] if has_splits else UNSPLIT, parts[depth + has_splits])
+        for parts in readers
+        if len(parts) > depth + has_splits + 1
+    }
+    if not placed:
+        raise InputError(
+            f"{root} holds no labelled pictures; expected a folder for each class, YOLO labels, COCO JSON or Pascal VOC"
+        )
+    if loose := len(readers) - len(placed):
+        log.warning("%d pictures in %s are in no class's folder, and are left out", loose, root)
+    names = sorted({name for _, name in placed.values()}, key=natural_key)
+    class_ids = {name: class_id for class_id, name in enumerate(names)}
+    splits = defaultdict(list)
+    for parts, (split, name) in placed.items():
+        splits[split].append(Sample(str(root.joinpath(*parts)), readers[parts], class_ids[name]))
+    return Dataset("class folders", Classes.kind, names, dict(splits))

@@ -1,0 +1,80 @@
+"""COCO's JSON: one file for each split, listing its pictures, categories and boxes."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from edgeinfer.api import Detections, InputError, Size
+from edgeinfer.datasets.dataset import Box, Boxes, Dataset, Sample, split_in
+from edgeinfer.datasets.tree import Tree
+from edgeinfer.documents.text import read_text
+
+MAX_ANNOTATION_BYTES = 1 << 30
+
+_OTHER_TASKS = re.compile(r"captions|keypoints|panoptic|stuff|image_info")
+_ANNOTATION_FOLDERS = ("annotations", "annotation", "labels")
+
+
+def is_coco(path: Path) -> bool:
+    if _OTHER_TASKS.search(path.name):
+        return False
+    text = read_text(path, MAX_ANNOTATION_BYTES)
+    return '"images"' in text and '"annotations"' in text
+
+
+def read_coco(files: Sequence[Path], root: Path) -> Dataset:
+    tree = Tree(root.absolute().parent if root.absolute().name.lower() in _ANNOTATION_FOLDERS else root)
+    names: dict[str, int] = {}
+    splits: dict[str, list[Sample]] = {}
+    for file in files:
+        split = split_in(file.relative_to(root).parts)
+        if split in splits:
+            raise InputError(
+                f"{root} has several COCO files for one split, {file.name} among them; name the one to use"
+            )
+        try:
+            splits[split] = _samples(_load(file), file, tree, names)
+        except KeyError as error:
+            raise InputError(f"{file}: an entry lacks its {error}; export the data set as COCO again") from None
+        except (TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"{file}: this is not sound COCO JSON ({error}); export it again") from None
+    return Dataset("COCO", Detections.kind, list(names), splits)
+
+
+def _load(file: Path) -> Any:
+    try:
+        return json.loads(read_text(file, MAX_ANNOTATION_BYTES))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{file}:{error.lineno}: this is not valid JSON ({error.msg}); is it whole?") from None
+    except RecursionError:
+        raise InputError(f"{file}: it is nested too deeply to be COCO JSON") from None
+
+
+def _samples(data: Any, file: Path, tree: Tree, names: dict[str, int]) -> list[Sample]:
+    """Ids are compared as text, since some tools write them as numbers in one place and as text in another."""
+    categories = sorted(data["categories"], key=lambda each: int(each["id"]))
+    class_ids = {str(each["id"]): names.setdefault(str(each["name"]).strip(), len(names)) for each in categories}
+    images = {str(image["id"]): image for image in data["images"]}
+    boxes = defaultdict(list)
+    for index, each in enumerate(data["annotations"]):
+        image, category = str(each["image_id"]), str(each["category_id"])
+        if image not in images or category not in class_ids:
+            unknown = f"image {image}" if image not in images else f"category {category}"
+            raise InputError(f"{file}: annotations[{index}] is for {unknown}, which the file doesn't list; add it")
+        x, y, width, height = map(float, each["bbox"])
+        if not (math.isfinite(x + y + width + height) and min(width, height) >= 0):
+            raise InputError(f"{file}: annotations[{index}] has no sound bbox; expected x, y, width and height")
+        crowd = str(each.get("iscrowd")).lower() in ("1", "true")
+        boxes[image].append(Box(class_ids[category], (x, y, x + width, y + height), crowd))
+    samples = []
+    for key, image in images.items():
+        size = Size(*(int(float(image.get(side) or 0)) for side in ("width", "height")))
+        path = tree.picture_for(image["file_name"], file) or tree.root / image["file_name"].lstrip("/")
+        samples.append(Sample.of_file(path, Boxes(boxes[key], size if min(size) > 0 else None)))
+    return samples

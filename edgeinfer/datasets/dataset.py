@@ -1,0 +1,93 @@
+"""Labelled pictures, whatever format they came in."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from edgeinfer.api import Array, InputError, Size, suggest
+from edgeinfer.vision.pictures import read_picture
+
+UNSPLIT = "all"
+
+_SPLIT_WORDS = {"train": "train", "training": "train", "trainval": "train", "test": "test", "testing": "test"}
+_SPLIT_WORDS |= dict.fromkeys(("val", "valid", "validation"), "val")
+_ASPECT_SLACK = 0.02
+
+
+class Box(NamedTuple):
+    class_id: int
+    corners: tuple[float, float, float, float]
+    crowd: bool = False
+    """A region of many objects, which any number of detections may match without credit or blame."""
+    difficult: bool = False
+    """One object that counts neither when it is found nor when it is missed."""
+
+
+@dataclass(frozen=True)
+class Boxes:
+    rows: Sequence[Box]
+    drawn_on: Size | None = None
+    """The size of the picture as its annotator saw it. None for fractions, or where it isn't stated."""
+    fractions: bool = False
+
+    def in_pixels(self, picture: Size) -> Array:
+        """[N, 4] corners in the upright picture, which may have been scaled since it was annotated."""
+        corners = np.array([row.corners for row in self.rows], np.float64).reshape(-1, 4)
+        if self.fractions or self.drawn_on is None:
+            return corners * (*picture, *picture) if self.fractions else corners
+        scale = np.divide(picture, self.drawn_on)
+        if abs(scale[0] / scale[1] - 1) > _ASPECT_SLACK:
+            raise InputError(
+                f"its boxes were drawn on {self.drawn_on}, but upright it is {picture}; if the labelling tool "
+                "ignored its EXIF rotation, remove that tag"
+            )
+        return np.asarray(corners * (*scale, *scale))
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    read: Callable[[], Array]
+    truth: int | Boxes
+
+    @staticmethod
+    def of_file(path: Path, truth: int | Boxes) -> Sample:
+        return Sample(str(path), partial(read_picture, path), truth)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    format: str
+    kind: str
+    """`classes` or `detections`, like the results that it can score."""
+    names: Sequence[str]
+    splits: Mapping[str, Sequence[Sample]]
+
+    def choose_split(self, wanted: str | None) -> str:
+        """Unless one is named, the one that a model is least likely to have been trained on."""
+        present = [name for name, samples in self.splits.items() if samples]
+        if not present:
+            raise InputError("the data set holds no labelled pictures; check the path")
+        if wanted is None:
+            return next((name for name in ("test", "val", UNSPLIT) if name in present), present[0])
+        if (name := _SPLIT_WORDS.get(wanted, wanted)) not in present:
+            raise InputError(f"the data set has no split called {wanted}; {suggest(wanted, present)}")
+        return name
+
+
+def split_named(name: str) -> str | None:
+    """For a folder that is a split and nothing else, such as `valid` or `val2017`."""
+    return _SPLIT_WORDS.get(name.lower().rstrip("0123456789"))
+
+
+def split_in(parts: Iterable[str]) -> str:
+    """The split that a path's parts mention, as in `annotations/instances_val2017.json`."""
+    words = [word for part in parts for word in re.split(r"[^A-Za-z]+", part)]
+    return next(filter(None, map(split_named, words)), UNSPLIT)

@@ -1,0 +1,83 @@
+"""Pascal VOC: an XML file for each picture, with the splits in ImageSets/Main or in folders."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from pathlib import Path
+from xml.etree import ElementTree
+
+from edgeinfer.api import Detections, InputError, Size
+from edgeinfer.datasets.dataset import Box, Boxes, Dataset, Sample, split_in, split_named
+from edgeinfer.datasets.tree import Tree
+from edgeinfer.documents.text import read_text
+from edgeinfer.vision.media import natural_key
+
+
+def read_voc(tree: Tree) -> Dataset:
+    if tree.root.absolute().name == "Annotations" and not tree.pictures:
+        tree = Tree(tree.root.absolute().parent)
+    parsed = {file: root for file in tree.with_suffix(".xml") if (root := _parse(file)).tag == "annotation"}
+    if not parsed:
+        raise InputError(f"the XML files in {tree.root} are not Pascal VOC; export the data set as VOC, COCO or YOLO")
+    names = sorted(
+        {_name(each, file) for file, root in parsed.items() for each in root.findall("object")}, key=natural_key
+    )
+    class_ids = {name: class_id for class_id, name in enumerate(names)}
+    listed = _listed_splits(tree)
+    splits = defaultdict(list)
+    for file, root in parsed.items():
+        # Files get renamed in pairs, and the name inside is then out of date.
+        stated = (root.findtext("filename") or file.with_suffix(".jpg").name).strip()
+        picture = tree.picture_for(file.name, file) or tree.picture_for(stated, file) or file.with_suffix(".jpg")
+        size = Size(*(int(_number(root, f"size/{side}", file, 0)) for side in ("width", "height")))
+        rows = [_box(each, class_ids[_name(each, file)], file) for each in root.findall("object")]
+        split = listed.get(file.stem, "unlisted") if listed else split_in(tree.parts(file)[:-1])
+        splits[split].append(Sample.of_file(picture, Boxes(rows, size if min(size) > 0 else None)))
+    return Dataset("Pascal VOC", Detections.kind, names, dict(splits))
+
+
+def _parse(file: Path) -> ElementTree.Element:
+    text = read_text(file)
+    if "<!ENTITY" in text:  # They can expand without bound.
+        raise InputError(f"{file}: it defines XML entities, which annotations don't need; remove them")
+    try:
+        # The text is decoded already, and its declaration may name another encoding.
+        return ElementTree.fromstring(re.sub(r"^(\s*)<\?xml.*?\?>", r"\1", text))
+    except ElementTree.ParseError as error:
+        raise InputError(f"{file}:{error.position[0]}: this is not valid XML ({error}); is it whole?") from None
+
+
+def _listed_splits(tree: Tree) -> dict[str, str]:
+    lists = [file for file in tree.with_suffix(".txt") if file.parent.name in ("Main", "ImageSets")]
+    # trainval goes first, so that val can take its own pictures out of it.
+    return {
+        Path(line.strip()).name: split
+        for file in sorted(lists, key=lambda file: file.stem != "trainval")
+        if (split := split_named(file.stem))
+        for line in read_text(file).split("\n")
+        if line.strip()
+    }
+
+
+def _name(item: ElementTree.Element, file: Path) -> str:
+    if name := (item.findtext("name") or "").strip():
+        return name
+    raise InputError(f"{file}: an object has no <name>; add it")
+
+
+def _box(item: ElementTree.Element, class_id: int, file: Path) -> Box:
+    left, top, right, bottom = (_number(item, f"bndbox/{edge}", file) for edge in ("xmin", "ymin", "xmax", "ymax"))
+    corners = min(left, right), min(top, bottom), max(left, right), max(top, bottom)
+    return Box(class_id, corners, difficult=(item.findtext("difficult") or "").strip() == "1")
+
+
+def _number(element: ElementTree.Element, path: str, file: Path, default: float = math.nan) -> float:
+    try:
+        value = float((element.findtext(path) or "").strip().replace(",", ".") or default)
+    except ValueError:
+        value = math.nan
+    if not math.isfinite(value):
+        raise InputError(f"{file}: <{path}> is missing or is not a number; correct it")
+    return value

@@ -1,0 +1,57 @@
+"""Average precision by COCO's rules: ten overlaps, 101 recall levels, 100 boxes of a class in a picture."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edgeinfer.api import Array
+from edgeinfer.vision.boxes import areas, intersections, overlaps
+
+IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
+
+_RECALL_LEVELS = np.linspace(0, 1, 101)
+_MOST_DETECTIONS = 100
+HIT, MISS, IGNORED = 1, 0, -1
+
+
+def judge(found: Array, truth: Array, crowd: Array, ignored: Array) -> Array:
+    """[thresholds, len(found)] of HIT, MISS and IGNORED, for boxes of one class, best first."""
+    fit = np.where(
+        crowd, intersections(found, truth) / np.maximum(areas(found), 1e-12)[:, None], overlaps(found, truth)
+    )
+    verdicts = np.full((len(IOU_THRESHOLDS), len(found)), MISS, np.int8)
+    free = np.ones((len(IOU_THRESHOLDS), len(truth)), bool)
+    levels = np.arange(len(IOU_THRESHOLDS))
+    for row in np.flatnonzero(fit.max(axis=1, initial=0) >= IOU_THRESHOLDS[0]):
+        able = free & (fit[row] >= IOU_THRESHOLDS[:, None])
+        # Any box that counts goes before any that is ignored.
+        best = np.where(able, fit[row] + ~ignored, -1).argmax(axis=1)
+        matched = able.any(axis=1)
+        verdicts[matched, row] = np.where(ignored[best], IGNORED, HIT)[matched]
+        free[levels[matched], best[matched]] = crowd[best[matched]]
+    return verdicts
+
+
+@dataclass
+class ClassTally:
+    boxes: int = 0
+    _scores: list[Array] = field(default_factory=list)
+    _verdicts: list[Array] = field(default_factory=list)
+
+    def add(self, scores: Array, verdicts: Array, true_boxes: int) -> None:
+        self.boxes += true_boxes
+        self._scores.append(scores[:_MOST_DETECTIONS])
+        self._verdicts.append(verdicts[:, :_MOST_DETECTIONS])
+
+    def average_precisions(self) -> Array:
+        """One for each of `IOU_THRESHOLDS`. The class must have true boxes."""
+        order = np.argsort(-np.concatenate(self._scores), kind="stable")
+        averages = []
+        for verdicts in np.concatenate(self._verdicts, axis=1)[:, order]:
+            hits = np.cumsum(verdicts[verdicts != IGNORED])
+            precision = hits / np.arange(1, len(hits) + 1)
+            best_from_here = np.append(np.maximum.accumulate(precision[::-1])[::-1], 0)
+            averages.append(best_from_here[np.searchsorted(hits / self.boxes, _RECALL_LEVELS)].mean())
+        return np.array(averages)

@@ -1,0 +1,71 @@
+"""Which of a model's classes each class of a data set is."""
+
+from __future__ import annotations
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from edgeinfer.api import ModelError, how_to_set
+from edgeinfer.documents.labels import UNUSED
+from edgeinfer.documents.names import NameIndex
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class ClassMatch:
+    """Both sides map to the scored classes, which go by the data set's names."""
+
+    from_data: Mapping[int, str]
+    from_model: Mapping[int, str]
+    only_in_data: Sequence[str]
+    only_in_model: Sequence[str]
+    by_index: Mapping[str, str]
+    """Names of the data set that were paired with another name by their place alone."""
+
+
+def match_classes(names: Sequence[str], labels: Sequence[str] | None) -> ClassMatch:
+    labels = labels or [str(n) for n in range(len(names))]
+    unnamed = all(label.isdecimal() for label in labels)
+    index = NameIndex(labels)
+    found = {n: ids for n, name in enumerate(names) if name != UNUSED and (ids := _find(name, index, len(labels)))}
+    # Of two classes with one name, such as the bird and the machine called crane, take the one in the same place.
+    same_count = len(names) == len(labels)
+    in_place = {n for n, ids in found.items() if n in ids} if same_count else set()
+    by_index = {}
+    if same_count and (len(in_place) * 2 > len(names) or (unnamed and not found)):
+        found |= {n: [n] for n in in_place}
+        taken = {each for ids in found.values() for each in ids}
+        by_index = {n: [n] for n in range(len(names)) if n not in found and n not in taken and names[n] != UNUSED}
+        if unnamed and not in_place:
+            log.warning("the model has no labels, so its classes are taken to be in the data set's order")
+    if not (found or by_index):
+        raise ModelError(
+            f"none of the data set's classes ({_few(names)}) is among the model's ({_few(labels)}). "
+            + how_to_set("labels", "FILE")
+        )
+    from_model: dict[int, str] = {}
+    from_data = {}
+    for n, ids in sorted((found | by_index).items()):
+        name = names[n] if names[n] not in from_model.values() or ids[0] in from_model else f"{names[n]} ({n})"
+        from_data[n] = from_model.setdefault(ids[0], name)
+        from_model |= dict.fromkeys(ids, from_data[n])
+    return ClassMatch(
+        from_data,
+        from_model,
+        [name for n, name in enumerate(names) if n not in from_data and name != UNUSED],
+        [label for n, label in enumerate(labels) if n not in from_model and (unnamed or not label.isdecimal())],
+        {names[n]: labels[n] for n in by_index if not unnamed},
+    )
+
+
+def _find(name: str, index: NameIndex, class_count: int) -> list[int]:
+    if name.isdecimal():
+        return index.find(name) or ([int(name)] if int(name) < class_count else [])
+    return index.find(name) or index.find(re.sub(r"^\d+[\s._-]+", "", name))
+
+
+def _few(names: Sequence[str]) -> str:
+    return ", ".join(names[:3]) + (", ..." if len(names) > 3 else "")

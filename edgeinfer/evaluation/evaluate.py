@@ -1,0 +1,108 @@
+"""Running a model over one split of a data set."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from edgeinfer.api import Classes, InputError, Json, ModelError, Result, Size
+from edgeinfer.datasets import Boxes, Dataset, Sample
+from edgeinfer.evaluation.class_matching import match_classes
+from edgeinfer.evaluation.scorers import BoxScorer, ClassScorer, Scorer
+from edgeinfer.models.model import Model
+from edgeinfer.models.selection import Selection
+
+BOX_THRESHOLD = 0.01
+"""Average precision needs the weak boxes too."""
+
+_MISTAKES_KEPT = 24
+_KINDS = {"classes": "a class for each picture", "detections": "boxes", "embedding": "embeddings"}
+
+
+class Mistake(NamedTuple):
+    badness: float
+    sample: Sample
+    result: Result
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    report: Json
+    mistakes: Sequence[Mistake]
+    """The worst first."""
+
+
+def evaluate(
+    model: Model,
+    data: Dataset,
+    split: str,
+    *,
+    workers: int = 1,
+    threshold: float | None = None,
+    advance: Callable[[], None] = lambda: None,
+) -> Evaluation:
+    if model.kind != data.kind:
+        raise ModelError(
+            f"the model gives {_KINDS.get(model.kind, model.kind)}, but the data set has {_KINDS[data.kind]}"
+        )
+    match = match_classes(data.names, model.labels)
+    if (kept := model.selection.class_ids) is not None:  # The others can't be found, and aren't to be scored.
+        names = {name for class_id, name in match.from_model.items() if class_id in kept}
+        match = replace(match, from_data={n: name for n, name in match.from_data.items() if name in names})
+    samples = [each for each in data.splits[split] if isinstance(each.truth, Boxes) or each.truth in match.from_data]
+    scorer: Scorer = ClassScorer(match) if data.kind == Classes.kind else BoxScorer(match)
+    if threshold is None:
+        threshold = 0 if data.kind == Classes.kind else BOX_THRESHOLD
+    mistakes: list[Mistake] = []
+    unreadable = {}
+    for sample, answer in _answers(model, replace(model.selection, threshold=threshold, top_k=5), samples, workers):
+        try:
+            result, size = answer.result()
+            if badness := scorer.add(sample, result, size):
+                mistakes = sorted([*mistakes, Mistake(badness, sample, result)], key=lambda m: -m.badness)[
+                    :_MISTAKES_KEPT
+                ]
+        except InputError as error:
+            unreadable[sample.name] = str(error)
+        advance()
+    scores = scorer.report()
+    if not scores["per_class"]:
+        first = next(
+            (f"{name}: {reason}" for name, reason in unreadable.items()), "it has no labels of the model's classes"
+        )
+        raise InputError(f"nothing in the {split} split could be scored; {first}")
+    labelled = Counter(data.names[n] for each in data.splits[split] for n in _class_ids(each))
+    report = {
+        "format": data.format,
+        "split": split,
+        "pictures": len(samples) - len(unreadable),
+        **scores,
+        "only_in_data": {name: labelled[name] for name in match.only_in_data},
+        "only_in_model": match.only_in_model,
+        "matched_by_index": match.by_index,
+        "unreadable": unreadable,
+    }
+    return Evaluation(report, mistakes)
+
+
+def _answers(
+    model: Model, selection: Selection, samples: Sequence[Sample], workers: int
+) -> Iterator[tuple[Sample, Future[tuple[Result, Size]]]]:
+    def answer(sample: Sample) -> tuple[Result, Size]:
+        rgb = sample.read()
+        return model.run(rgb, selection), Size(rgb.shape[1], rgb.shape[0])
+
+    pending: deque[tuple[Sample, Future[tuple[Result, Size]]]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        for sample in samples:
+            pending.append((sample, pool.submit(answer, sample)))
+            if len(pending) > 2 * workers:
+                yield pending.popleft()
+        yield from pending
+
+
+def _class_ids(sample: Sample) -> list[int]:
+    return [row.class_id for row in sample.truth.rows] if isinstance(sample.truth, Boxes) else [sample.truth]
