@@ -1,0 +1,102 @@
+"""`edgeinfer eval`"""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from edgeinfer.cli.model_flags import CARD, ENGINE, RESULTS, ModelArgument, model_options, with_model_flags
+from edgeinfer.cli.progress import ProgressBar
+from edgeinfer.cli.terminal import JsonFlag, Terminal, table
+
+log = logging.getLogger(__name__)
+
+_TITLES = {"top1": "top-1", "top5": "top-5", "map50": "mAP50", "map": "mAP50-95"}
+_LARGEST_MATRIX = 12
+_MOST_LISTED = 10
+
+
+@with_model_flags(RESULTS, ENGINE, CARD)
+def evaluate(
+    model: ModelArgument,
+    data: Annotated[
+        Path, typer.Argument(metavar="DATA", help="Class folders, YOLO folders or data.yaml, COCO JSON, or Pascal VOC.")
+    ],
+    flags: dict[str, Any],
+    split: Annotated[str | None, typer.Option(metavar="NAME", help="Default: test, else val, else all.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write pictures of the worst mistakes here.")
+    ] = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Score a model on labelled pictures, through the code that runs on the device. Boxes count from 0.01."""
+    terminal = Terminal(as_json=as_json)
+    options = model_options(flags)
+    from edgeinfer.daemon.pipeline import plan_budget
+    from edgeinfer.datasets import open_dataset
+    from edgeinfer.evaluation import evaluate as scoring
+    from edgeinfer.evaluation.mistakes import save_mistakes
+    from edgeinfer.models.loading import load_model
+    from edgeinfer.registry import Registry
+
+    dataset = open_dataset(data)
+    chosen = dataset.choose_split(split)
+    budget = plan_budget([])
+    loaded = load_model(model, options, Registry(), budget)
+    with closing(ProgressBar("pictures", lambda: len(dataset.splits[chosen]))) as bar:
+        done = scoring.evaluate(
+            loaded, dataset, chosen, workers=budget.workers, threshold=options.threshold, advance=bar.advance
+        )
+    if save:
+        save_mistakes(done.mistakes, dataset.names, save)
+    report = {"model": loaded.summary(), **done.report}
+    _warn_of_gaps(report)
+    terminal.report(report, *_show(report, str(loaded)), exit_code=int(bool(report["unreadable"])))
+
+
+def _warn_of_gaps(report: dict[str, Any]) -> None:
+    if unknown := [f"{name} ({count})" for name, count in report["only_in_data"].items() if count]:
+        log.warning("not scored, because the model has no such class: %s", _some(unknown))
+    if report["only_in_model"]:
+        log.info("classes of the model that the data set lacks: %s", _some(report["only_in_model"]))
+    if report["matched_by_index"]:
+        log.warning(
+            "matched by their place alone: %s", _some([f"{a} = {b}" for a, b in report["matched_by_index"].items()])
+        )
+    for name, reason in list(report["unreadable"].items())[:_MOST_LISTED]:
+        log.warning("not scored: %s: %s", name, reason)
+
+
+def _show(report: dict[str, Any], model: str) -> Iterator[Any]:
+    keys = [key for key in _TITLES if key in report]
+    unit = "pictures" if "top1" in report else "boxes"
+    rows = [[name, each[unit], *(f"{each[key]:.3f}" for key in keys)] for name, each in report["per_class"].items()]
+    yield table(["class", unit, *(_TITLES[key] for key in keys)], rows)
+    if confusion := report.get("confusion"):
+        yield ""
+        yield _confusion(confusion)
+    yield f"\n{model}; {report['pictures']} pictures ({report['format']}, {report['split']})"
+    yield "   ".join(f"{_TITLES[key]} {report[key]:.3f}" for key in keys)
+
+
+def _confusion(confusion: dict[str, Any]) -> Any:
+    rows = list(zip(confusion["true"], confusion["counts"], strict=True))
+    if len(confusion["predicted"]) <= _LARGEST_MATRIX:
+        return table(["true \\ predicted", *confusion["predicted"]], ([name, *counts] for name, counts in rows))
+    pairs = [
+        (truth, answer, count)
+        for truth, counts in rows
+        for answer, count in zip(confusion["predicted"], counts, strict=True)
+        if count and answer != truth
+    ]
+    return table(["true", "most often taken for", "pictures"], sorted(pairs, key=lambda pair: -pair[2])[:_MOST_LISTED])
+
+
+def _some(names: list[str]) -> str:
+    more = len(names) - _MOST_LISTED
+    return "; ".join(names[:_MOST_LISTED]) + (f"; and {more} more" if more > 0 else "")

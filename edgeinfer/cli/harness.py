@@ -1,0 +1,122 @@
+"""The work of `predict`: the daemon's own pipeline, around a graph of one model."""
+
+from __future__ import annotations
+
+import logging
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, closing
+from pathlib import Path
+from queue import SimpleQueue
+
+from edgeinfer.api import Json, Source
+from edgeinfer.cli.inputs import sources_for
+from edgeinfer.cli.listing import Listing
+from edgeinfer.cli.progress import ProgressBar
+from edgeinfer.cli.terminal import Terminal
+from edgeinfer.daemon.capture import Feeder
+from edgeinfer.daemon.pipeline import Pipeline, plan_budget
+from edgeinfer.daemon.supervision import Failures
+from edgeinfer.graph.graph import Graph, GraphNode
+from edgeinfer.graph.records import Outcome, Recorder, encode
+from edgeinfer.graph.steps import WholeFrameModel
+from edgeinfer.machine import default_device_id
+from edgeinfer.models.loading import load_model
+from edgeinfer.models.options import ModelOptions
+from edgeinfer.registry import Registry
+from edgeinfer.vision.media import media_kind
+
+log = logging.getLogger(__name__)
+
+NODE = "model"
+
+_FINISH_SECONDS = 3
+
+
+def run_harness(
+    terminal: Terminal,
+    reference: str,
+    options: ModelOptions,
+    inputs: Sequence[str],
+    *,
+    frames: int | None,
+    save: Path | None,
+    watch: bool,
+) -> int:
+    """Returns the exit code."""
+    terminal.scrubber.learn([os.environ.get("EDGEINFER_PASSWORD", "")])
+    registry = Registry()
+    sources = sources_for(inputs, registry, watch=watch)
+    one_picture = frames == 1 or (len(inputs) == 1 and Path(inputs[0]).is_file() and media_kind(inputs[0]) == "picture")
+    budget = plan_budget(sources.values(), 1 if one_picture else None)
+    model = load_model(reference, options, registry, budget)
+    log.info("%s: %s", model.file.path.name, model)
+    graph = Graph([GraphNode(NODE, WholeFrameModel(model), tuple(sources), tuple(sources))])
+    with ExitStack() as stack:
+        harness = _Harness(terminal, sources, frames)
+        if save:
+            from edgeinfer.cli.saving import Saver
+
+            harness.also = stack.enter_context(closing(Saver(save, inputs, sources))).save
+        stack.callback(harness.bar.close)
+        return harness.run(graph, budget.workers)
+
+
+class _Harness:
+    def __init__(self, terminal: Terminal, sources: Mapping[str, Source], frames: int | None) -> None:
+        self.also: Callable[[Outcome], None] = lambda _: None
+        self.bar = ProgressBar("frames", self._expected_frames)
+        self._terminal, self._sources, self._frames = terminal, sources, frames
+        self._listing = None if terminal.wants_json else Listing(terminal, self.bar)
+        self._recorder, self._failures = Recorder(), Failures()
+        self._device_id = default_device_id(Path("/"))
+        self._printing = threading.Lock()
+        self._wakeups: SimpleQueue[int | None] = SimpleQueue()
+
+    def run(self, graph: Graph, workers: int) -> int:
+        feeders = {name: Feeder(name, source, reopen=False) for name, source in self._sources.items()}
+        pipeline = Pipeline(self._emit, lambda: self._wakeups.put(None), self._frames)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda received, _: self._wakeups.put(received))
+        started = time.monotonic()
+        pipeline.switch(graph, feeders, workers)
+        while not (received := self._wakeups.get()) and not pipeline.is_done():
+            continue
+        seconds = time.monotonic() - started
+        pipeline.stop(_FINISH_SECONDS)
+        self.bar.close()
+        if isinstance(pipeline.crash, BrokenPipeError):
+            return 0
+        if pipeline.crash:
+            raise pipeline.crash
+        failed = self._summarise([feeder.health() for feeder in feeders.values()], seconds)
+        # Interrupting is how one ends a camera. For files it leaves the work unfinished.
+        unfinished = received and any(not source.endless for source in self._sources.values())
+        return 128 + received if received and unfinished else int(failed)
+
+    def _emit(self, outcome: Outcome) -> None:
+        with self._printing:
+            if self._listing:
+                self._listing.add(outcome)
+            else:
+                self._terminal.write(encode(self._recorder.record(outcome, self._device_id)).decode() + "\n")
+            self._failures.note(outcome)
+            self.also(outcome)
+        self.bar.advance()
+
+    def _summarise(self, sources: list[Json], seconds: float) -> bool:
+        done, dropped, damaged = (sum(each[key] for each in sources) for key in ("processed", "dropped", "damaged"))
+        failed = self._failures.unreadable + self._failures.by_node.total()
+        notes = {"failed": failed, "damaged": damaged, "dropped to keep up": dropped}
+        if done > 1 or damaged:
+            remarks = "".join(f", {count} {what}" for what, count in notes.items() if count)
+            log.info("%d frames in %.1f s, %.1f a second%s", done, seconds, done / seconds, remarks)
+        return bool(failed or damaged or any(each["state"] == "failed" for each in sources))
+
+    def _expected_frames(self) -> int | None:
+        counts = [source.expected_frames() for source in self._sources.values()]
+        total = None if None in counts else sum(filter(None, counts))
+        return min(filter(None, [total, self._frames]), default=None)

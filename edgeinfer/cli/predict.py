@@ -1,0 +1,33 @@
+"""`edgeinfer predict`"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from edgeinfer.cli.model_flags import CARD, ENGINE, RESULTS, ModelArgument, model_options, with_model_flags
+from edgeinfer.cli.terminal import JsonFlag, Terminal
+
+
+@with_model_flags(RESULTS, ENGINE, CARD)
+def predict(
+    model: ModelArgument,
+    inputs: Annotated[
+        list[str], typer.Argument(metavar="INPUT...", help="Pictures, videos, folders, globs, cameras or streams.")
+    ],
+    flags: dict[str, Any],
+    frames: Annotated[int | None, typer.Option(min=1, metavar="N", help="Stop after this many frames.")] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write annotated pictures and videos here.")
+    ] = None,
+    watch: Annotated[bool, typer.Option("--watch", help="Follow folders, and take new files as they come.")] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Run one model on files, a camera or a stream, and print the results."""
+    terminal = Terminal(as_json=as_json)
+    options = model_options(flags)
+    from edgeinfer.cli.harness import run_harness
+
+    raise typer.Exit(run_harness(terminal, model, options, inputs, frames=frames, save=save, watch=watch))

@@ -1,0 +1,16 @@
+"""`edgeinfer schema`"""
+
+from __future__ import annotations
+
+import json
+
+from edgeinfer.cli.terminal import JsonFlag, Terminal
+
+
+def schema(as_json: JsonFlag = False) -> None:
+    """Print a JSON Schema of the config for editors, with the keys of every installed plugin."""
+    terminal = Terminal(as_json=as_json)
+    from edgeinfer.config.json_schema import config_schema
+    from edgeinfer.registry import Registry
+
+    terminal.write(json.dumps(config_schema(Registry()), indent=1) + "\n")
