@@ -88,9 +88,7 @@ def _written(keys: dict[str, str], variable: str) -> dict[str, str]:
     if "password" in keys:
         written["password"] = f"\0{{{variable}}}"
     if "\0" in "".join(written.values()):
-        log.warning(
-            "the config reads a password from %s: export it, or give it to the service as a credential", variable
-        )
+        log.warning("the config reads a password from %s: export it, or add it to the service's secrets", variable)
     return written
 
 

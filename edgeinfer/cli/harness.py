@@ -52,11 +52,12 @@ def run_harness(
     sources = sources_for(inputs, registry, watch=watch)
     one_picture = frames == 1 or (len(inputs) == 1 and Path(inputs[0]).is_file() and media_kind(inputs[0]) == "picture")
     budget = plan_budget(sources.values(), 1 if one_picture else None)
+    harness = _Harness(terminal, sources, frames)
+    harness.open_files()
     model = load_model(reference, options, registry, budget)
     log.info("%s: %s", model.file.path.name, model)
     graph = Graph([GraphNode(NODE, WholeFrameModel(model), tuple(sources), tuple(sources))])
     with ExitStack() as stack:
-        harness = _Harness(terminal, sources, frames)
         if save:
             from edgeinfer.cli.saving import Saver
 
@@ -75,10 +76,15 @@ class _Harness:
         self._device_id = default_device_id(Path("/"))
         self._printing = threading.Lock()
         self._wakeups: SimpleQueue[int | None] = SimpleQueue()
+        self._feeders = {name: Feeder(name, source, reopen=False) for name, source in sources.items()}
+        self._pipeline = Pipeline(self._emit, lambda: self._wakeups.put(None), frames)
+
+    def open_files(self) -> None:
+        """Their first frames are then decoded while the model loads."""
+        self._pipeline.switch(Graph([]), {name: each for name, each in self._feeders.items() if not each.lane.live}, 0)
 
     def run(self, graph: Graph, workers: int) -> int:
-        feeders = {name: Feeder(name, source, reopen=False) for name, source in self._sources.items()}
-        pipeline = Pipeline(self._emit, lambda: self._wakeups.put(None), self._frames)
+        feeders, pipeline = self._feeders, self._pipeline
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda received, _: self._wakeups.put(received))
         started = time.monotonic()

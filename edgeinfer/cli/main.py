@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import logging
 import os
 import sys
+import threading
 from contextlib import suppress
 from typing import Annotated, NoReturn
 
@@ -12,6 +14,8 @@ import typer
 
 import edgeinfer
 from edgeinfer.cli import check, doctor, evaluate, init, inspect, pack, predict, pull, run, schema, status
+
+_START_UP_SECONDS = 2
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for command in (
@@ -46,6 +50,9 @@ def _commands(
 def main() -> NoReturn:
     # Before NumPy is imported: its pool of threads would spin beside the workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Starting up makes many objects and hardly any garbage, so looking for it then is wasted time.
+    gc.disable()
+    threading.Timer(_START_UP_SECONDS, gc.enable).start()
     code = _exit_code()
     for stream in (sys.stdout, sys.stderr):
         with suppress(OSError):

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeinfer.documents.problems import Key, Problems
+from edgeinfer.documents.text import read_text
 
 _VARIABLE = re.compile(r"\$(\$?)\{([^{}]*)\}")
 _NAME = re.compile(r"([A-Za-z_]\w*)(?::-(.*))?", re.ASCII)
@@ -33,18 +34,19 @@ def substitute(value: Any, problems: Problems, key: Key = ()) -> Any:
         if default is not None:
             return given or default
         if given is None:
-            problems.add(
-                key, f"the variable {name} is not set; export it, or give the service a credential of that name"
-            )
+            problems.add(key, f"the variable {name} is not set; export it, or add it to the service's secrets")
         return given or ""
 
     return _VARIABLE.sub(expand, value)
 
 
 def look_up(name: str) -> str | None:
+    """A credential of that name, else a NAME=value line of the credential `secrets`, else the environment."""
     if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
-        # systemd names the files of a loaded folder <credential>_<file>.
-        for file in (Path(folder, name), Path(folder, f"secrets_{name}")):
-            if file.is_file():
-                return os.fsdecode(file.read_bytes()).rstrip("\r\n")  # Editors and `echo` add a line end.
+        if (own := Path(folder, name)).is_file():
+            return read_text(own).rstrip("\n")  # Editors and `echo` add a line end.
+        if (shared := Path(folder, "secrets")).is_file():
+            for line in read_text(shared).split("\n"):
+                if line.startswith(f"{name}="):
+                    return line.removeprefix(f"{name}=")
     return os.environ.get(name)

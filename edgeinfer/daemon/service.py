@@ -51,6 +51,7 @@ class Daemon:
         self._started = time.monotonic()
         self._running: Running | None = None
         self._reload: Future[Setup] | None = None
+        self._reloads = 0
         self._loading_since = self._started
         self._remembering = threading.Lock()
         self._config_problem: str | None = None
@@ -90,6 +91,8 @@ class Daemon:
             "state": self._state,
             "device_id": self._running.setup.plan.device_id if self._running else None,
             "config": str(self._config.absolute()),
+            "config_error": self._config_problem,
+            "reloads": self._reloads,
             "version": edgeinfer.__version__,
             "pid": os.getpid(),
             "time": timestamp(time.time()),
@@ -147,6 +150,7 @@ class Daemon:
             self._config_problem = None
             log.info("reloaded")
             self._become_ready(running.setup)
+        self._reloads += 1
 
     def _become_ready(self, proven: Setup | None) -> None:
         def remember(setup: Setup) -> None:

@@ -52,6 +52,8 @@ def engines_for(options: ModelOptions, registry: Registry) -> list[type[Backend]
         known = dict.fromkeys(name for each in named for name in each.devices)
         owner = "any backend" if options.backend == "auto" else options.backend
         raise OptionError("device", f"not a device of {owner}; {suggest(device, ['auto', *known])}")
+    # Options of its own show which backend is meant. If none takes them, the first tried will say so.
+    able = [each for each in able if options.backend_options.keys() <= each.Options.model_fields.keys()] or able
     return sorted(able, key=lambda each: -each.priority)
 
 

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-import ssl
-from typing import Annotated, NamedTuple
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 from urllib.parse import quote, unquote, urlsplit
 
 from pydantic import AfterValidator, Field, SecretStr, field_validator, model_validator
 
 from edgeinfer.api import ExistingFile, PluginOptions, Seconds, describe
+
+if TYPE_CHECKING:
+    import ssl
 
 _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _UNPRINTABLE = r"\x00-\x1f\x7f-\x9f\ufdd0-\ufdef\ufffe\uffff"  # Brokers hang up on these.
@@ -110,6 +112,8 @@ class BrokerOptions(PluginOptions):
         return username, unquote(parts.password) if parts.password else None
 
     def tls_context(self) -> ssl.SSLContext:
+        import ssl  # Slow to import, and most runs have no use for it.
+
         context = ssl.create_default_context(cafile=self.ca_file)
         if self.cert_file:
             # Given no password at all, OpenSSL would ask for one on the terminal.

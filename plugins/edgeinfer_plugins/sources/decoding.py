@@ -44,7 +44,7 @@ class VideoDecoder:
             yield Damage(f"a packet is damaged ({error.strerror})")
             return
         for frame in frames:
-            if frame.is_corrupt:
+            if frame.is_corrupt or packet.is_corrupt:
                 self._skipping = self._skipping or _LONGEST_WAIT_FOR_KEY_FRAME
             elif frame.key_frame:
                 self._skipping = 0

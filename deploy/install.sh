@@ -1,0 +1,159 @@
+#!/usr/bin/env bash
+# Installs, upgrades or removes edgeinfer as a service on Debian, Ubuntu or Raspberry Pi OS.
+set -euo pipefail
+
+usage() {
+    cat <<'END'
+Usage: install.sh [OPTION]...
+  --config FILE     the first config; one that is already installed is never replaced
+  --extras LIST     default: openvino,tflite on x86-64 and tflite elsewhere; "none" for neither
+  --gpu [WHEEL]     ONNX Runtime's GPU build, or a Jetson's wheel, in place of the CPU one
+  --cpu             back to the CPU build
+  --wheels DIR      use only the wheels in DIR, with no network
+  --download DIR    install nothing, and gather in DIR the wheels for a box like this one
+  --uninstall       remove the program and the units; with --purge, the config and state too
+  --root DIR        work under DIR in place of /, and leave systemd alone
+An upgrade keeps the --extras and --gpu of the install before it.
+END
+}
+
+fail() {
+    echo "install.sh: $*" >&2
+    exit 1
+}
+
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+python=${PYTHON:-/usr/bin/python3}  # The service can't see into home folders, where pyenv's would be.
+action=install root="" config="" extras="" engine="" wheels="" purge=""
+while (($#)); do
+    case $1 in
+        --config | --wheels | --download | --root | --extras) (($# > 1)) || fail "$1 needs a value" ;;&
+        --config) config=$(realpath -e "$2") && shift ;;
+        --wheels) wheels=$(realpath -e "$2") && shift ;;
+        --download) action=download wheels=$(realpath -m "$2") && shift ;;
+        --root) root=$(realpath -m "$2") && shift ;;
+        --extras) extras=$2 && shift ;;
+        --gpu)
+            engine="onnxruntime-gpu[cuda,cudnn]"
+            if [[ ${2:--} != -* ]]; then engine=$(realpath -e "$2") && shift; fi
+            ;;
+        --cpu) engine=onnxruntime ;;
+        --uninstall) action=uninstall ;;
+        --purge) purge=yes ;;
+        -h | --help) usage && exit 0 ;;
+        *) usage >&2 && exit 2 ;;
+    esac
+    shift
+done
+
+home=$root/opt/edgeinfer etc=$root/etc/edgeinfer units=$root/etc/systemd/system
+command=$root/usr/local/bin/edgeinfer
+[[ -n $root || $action == download || $EUID == 0 ]] || fail "run it with sudo"
+[[ -z $purge || $action == uninstall ]] || fail "--purge goes with --uninstall"
+umask 022
+
+remembered() { cat "$home/current/$1" 2>/dev/null || echo "$2"; }
+[[ $(uname -m) == x86_64 ]] && usual=openvino,tflite || usual=tflite
+extras=${extras:-$(remembered extras $usual)}
+engine=${engine:-$(remembered engine onnxruntime)}
+[[ $extras == none ]] && bracket="" || bracket="[$extras]"
+
+has_systemd() { [[ -z $root && -d /run/systemd/system ]]; }
+
+make_venv() {
+    "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' || fail "it needs Python 3.10 or newer; name one in PYTHON"
+    if [[ $action == install && -n $wheels ]]; then
+        # Debian leaves pip out of a bare Python, but pip can run from its own wheel.
+        local pips=("$wheels"/pip-*.whl)
+        [[ -e ${pips[-1]} ]] || "$python" -c 'import ensurepip' || fail "$wheels has no pip; fill it with --download"
+        if [[ -e ${pips[-1]} ]]; then
+            "$python" -m venv --without-pip "$1"
+            pip=("$1/bin/python" "${pips[-1]}/pip")
+            return
+        fi
+    fi
+    "$python" -c 'import ensurepip' 2>/dev/null || { apt-get update -qq && apt-get install -y -qq python3-venv; }
+    "$python" -m venv "$1"
+    pip=("$1/bin/python" -m pip)
+}
+
+download() {
+    staging=$(mktemp -d)
+    trap 'rm -rf "$staging"' EXIT
+    make_venv "$staging"
+    "${pip[@]}" wheel --quiet --wheel-dir "$wheels" pip "$checkout$bracket" "$engine"
+    echo "Copy $wheels and this checkout to the box, and there run: deploy/install.sh --wheels DIR"
+}
+
+# Into a new folder, which takes the old one's place only once it works.
+install_program() {
+    mkdir -p "$home" "$(dirname "$command")"
+    staging=$(mktemp -d "$home/venv-XXXXXX")
+    trap 'rm -rf "$staging"' EXIT
+    chmod 755 "$staging"
+    make_venv "$staging"
+    local package=$checkout from=()
+    if [[ -n $wheels ]]; then
+        from=(--no-index --find-links "$wheels")
+        package=$(find "$wheels" -name 'edgeinfer-*.whl' | sort --version-sort | tail -n 1)
+    fi
+    "${pip[@]}" install --quiet "${from[@]}" "${package:-$checkout}$bracket"
+    if [[ $engine != onnxruntime ]]; then
+        "${pip[@]}" uninstall --quiet --yes onnxruntime  # The two builds overwrite each other's files.
+        "${pip[@]}" install --quiet "${from[@]}" "$engine"
+    fi
+    "$staging/bin/edgeinfer" doctor >&2 || fail "the new install doesn't work, so nothing was changed"
+    if [[ $engine == *.whl ]]; then
+        cp "$engine" "$staging/"
+        engine=$home/current/$(basename "$engine")
+    fi
+    echo "$extras" >"$staging/extras"
+    echo "$engine" >"$staging/engine"
+    sync --file-system "$staging"
+    trap - EXIT
+    ln -sfn "$(basename "$staging")" "$home/next"
+    mv -T "$home/next" "$home/current"
+    ln -sfn "$home/current/bin/edgeinfer" "$command"
+}
+
+install_service() {
+    mkdir -p "$etc/models" "$units"
+    install -m 644 "$checkout"/systemd/*.service "$units/"
+    [[ -e $etc/secrets ]] || install -m 600 /dev/null "$etc/secrets"
+    local start=yes
+    if [[ ! -e $etc/config.yaml ]]; then
+        install -m 644 "${config:-$checkout/deploy/configs/first.yaml}" "$etc/config.yaml"
+        start=$config
+    elif [[ -n $config ]] && ! cmp -s "$config" "$etc/config.yaml"; then
+        echo "$etc/config.yaml is kept as it is. To replace it, copy yours over it and reload."
+    fi
+    if has_systemd; then
+        for group in video render; do getent group $group >/dev/null || groupadd --system $group; done
+        systemctl daemon-reload
+        systemctl try-restart edgeinfer.service 'edgeinfer@*.service'
+        if [[ -n $config && -n $start ]]; then systemctl enable --now edgeinfer.service; fi
+    fi
+    find "$home" -maxdepth 1 -name 'venv-*' ! -name "$(readlink "$home/current")" -exec rm -rf {} +
+    echo "edgeinfer is installed. Its config is $etc/config.yaml."
+    [[ -n $start ]] || echo "Edit that, or write one with \`edgeinfer init\`. Then run: systemctl enable --now edgeinfer"
+}
+
+uninstall() {
+    if has_systemd; then
+        systemctl stop 'edgeinfer.servic[e]' 'edgeinfer@*.service'  # As patterns, they may match nothing.
+    fi
+    rm -rf "$home" "$command" "$units"/edgeinfer{,@}.service "$units"/*.wants/edgeinfer{,@*}.service
+    if has_systemd; then systemctl daemon-reload; fi
+    if [[ -n $purge ]]; then
+        rm -rf "$etc" "$root"/var/{lib,cache}/{,private/}edgeinfer{,-*}
+        echo "edgeinfer is removed, with its config and state."
+    else
+        echo "edgeinfer is removed. $etc and its state in $root/var/lib are kept; --purge removes those too."
+    fi
+}
+
+case $action in
+    install) install_program; install_service ;;
+    download) download ;;
+    uninstall) uninstall ;;
+esac

@@ -1,0 +1,194 @@
+"""The contract that every backend keeps, on its real engine."""
+
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import onnx
+import pytest
+
+import edgeinfer
+from edgeinfer.api import DeviceUnavailableError, ModelError, RefusedError
+from edgeinfer.models.engines import Budget
+from edgeinfer.models.loading import check_options, load_model
+from edgeinfer.registry import Registry
+from tests.support import graphs
+from tests.support.commands import need, write
+from tests.support.graphs import colour_of
+from tests.support.media import ORANGE, plain
+
+BUILDERS = {"onnx": graphs.onnx_means, "xml": graphs.openvino_means, "tflite": graphs.tflite_means}
+PAIRS = [
+    ("onnxruntime", "onnx"),
+    ("openvino", "onnx"),
+    ("openvino", "xml"),
+    ("openvino", "tflite"),
+    ("tflite", "tflite"),
+]
+MEANS = {"family": "classifier", "resize": "stretch", "activation": "none"}
+
+
+@pytest.fixture(params=PAIRS, ids="-".join)
+def load(request):
+    backend, suffix = request.param
+
+    def load(dtype="float32", layout="nchw", side=32, budget=None, **options):
+        path = BUILDERS[suffix](f"model.{suffix}", dtype, layout, side)
+        normalize = "unit" if "float" in dtype or suffix == "tflite" else "raw"
+        options = check_options({"backend": backend, "normalize": normalize, **MEANS, **options})
+        return load_model(str(path), options, Registry(), budget or Budget(1, 1))
+
+    return load
+
+
+@pytest.mark.parametrize("layout", ["nchw", "nhwc"])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "int8"])
+def test_every_tensor_type_and_layout_gives_the_same_answer(load, dtype, layout):
+    model = load(dtype, layout)
+    assert (model.feed.spec.dtype, model.feed.layout) == (dtype, layout)
+    for colour in (ORANGE, (255, 0, 255)):
+        assert colour_of(model.predict(plain(colour))) == pytest.approx(colour, abs=0.6)
+
+
+@pytest.mark.parametrize("layout", ["nchw", "nhwc"])
+def test_an_open_shape_takes_the_stated_size(load, layout):
+    model = load(layout=layout, side=None, input_size="40x24")
+    assert model.feed.size == (40, 24)
+    assert colour_of(model.predict(plain())) == pytest.approx(ORANGE, abs=0.1)
+
+
+def test_an_open_shape_with_no_size_is_refused(load):
+    with pytest.raises(ModelError, match="--input-size"):
+        load(side=None)
+
+
+def test_workers_never_get_each_others_answers(load):
+    model = load(budget=Budget(2, 1))
+    colours = [(255, 0, 0), (0, 0, 255)] * 500
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda colour: colour_of(model.predict(plain(colour))), colours))
+    assert [tuple(map(round, answer)) for answer in answers] == colours
+
+
+def test_device_and_precision_are_reported_and_full_by_default(load):
+    assert load().summary().items() >= {"device": "cpu", "precision": "f32"}.items()
+
+
+def test_a_precision_that_cant_be_had_is_refused(load):
+    with pytest.raises(ModelError, match="precision int8 was asked for"):
+        load(precision="int8")
+
+
+def test_a_file_cut_short_anywhere_is_refused(load):
+    path = load().file.path
+    whole = path.read_bytes()
+    for length in (0, 9, len(whole) // 2, len(whole) - 12):
+        path.write_bytes(whole[:length])
+        with pytest.raises(ModelError, match=path.name):
+            edgeinfer.load(path, normalize="unit")
+
+
+@pytest.mark.parametrize("device", ["cuda:63", "tensorrt:63", "gpu:63", "npu:63"])
+def test_a_missing_device_is_an_error_and_never_the_cpu(means, device):
+    with pytest.raises(DeviceUnavailableError, match="use device cpu"):
+        edgeinfer.load(means, device=device)
+
+
+def test_openvino_computes_in_half_precision_only_where_asked_and_able(means):
+    import openvino
+
+    if "BF16" in openvino.Core().get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        assert edgeinfer.load(means, backend="openvino", precision="bf16").backend.precision == "bf16"
+    else:
+        with pytest.raises(ModelError, match="can't compute in bf16"):
+            edgeinfer.load(means, backend="openvino", precision="bf16")
+
+
+def test_a_model_exported_for_a_larger_batch_works():
+    model = edgeinfer.load(graphs.means_classifier("batch.onnx", batch=4))
+    assert colour_of(model.predict(plain())) == pytest.approx(ORANGE, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "git lfs pull"),
+        (b"<!DOCTYPE html><html>", "web page"),
+        (b"PK\x03\x04data.pkl", "export it to ONNX"),
+        (b"just words", "not an ONNX, OpenVINO"),
+    ],
+)
+def test_a_file_that_is_no_model_says_what_it_is(content, advice):
+    Path("model.onnx").write_bytes(content)
+    with pytest.raises(ModelError, match=advice):
+        edgeinfer.load("model.onnx")
+
+
+def test_a_newer_onnx_than_the_engine_names_the_remedy():
+    graphs.means_classifier("new.onnx", ir_version=99)
+    with pytest.raises(ModelError, match="Upgrade onnxruntime"):
+        edgeinfer.load("new.onnx", backend="onnxruntime")
+
+
+def test_missing_weights_are_named(means):
+    graphs.openvino_means("ir.xml").with_suffix(".bin").unlink()
+    with pytest.raises(ModelError, match=r"ir\.bin, which is missing"):
+        edgeinfer.load("ir.xml")
+    onnx.save(onnx.load(means), means, save_as_external_data=True, location="weights.data", size_threshold=0)
+    assert edgeinfer.load(means).contents.companions == [Path("weights.data")]
+    Path("weights.data").unlink()
+    with pytest.raises(ModelError, match=r"weights\.data, which is missing"):
+        edgeinfer.load(means)
+
+
+def test_weights_outside_the_models_folder_are_refused(means):
+    onnx.save(onnx.load(means), means, save_as_external_data=True, location="aa_weights", size_threshold=0)
+    means.write_bytes(means.read_bytes().replace(b"aa_weights", b"../weights"))
+    with pytest.raises(ModelError, match="outside its folder"):
+        edgeinfer.load(means)
+
+
+def test_a_backend_that_cant_read_the_format_names_one_that_can(means):
+    with pytest.raises(RefusedError, match="Use backend onnxruntime or openvino"):
+        edgeinfer.load(means, backend="tflite")
+
+
+def test_openvino_names_the_ssd_operator_that_it_lacks(assets):
+    with pytest.raises(ModelError, match=r"TFLite_Detection_PostProcess.*Use backend tflite"):
+        edgeinfer.load(assets / "models/ssd_mobilenet_v1_quant.tflite", backend="openvino")
+
+
+def test_an_edge_tpu_file_is_refused_by_name_without_one(assets):
+    with pytest.raises(DeviceUnavailableError, match="compiled for an Edge TPU"):
+        edgeinfer.load(assets / "models/mobilenet_v1_0.25_128_quant_edgetpu.tflite", device="edgetpu:63")
+
+
+def delegate(create):
+    """A real external delegate that claims no operator, and notes that the engine prepared it."""
+    source = write(
+        "delegate.c",
+        """
+        #include <stdio.h>
+        #include <stdlib.h>
+        static int prepare(void *context, void *self) { fclose(fopen("prepared", "w")); return 0; }
+        static void *delegate[16] = {0, prepare};
+        void tflite_plugin_destroy_delegate(void *self) {}
+        void *tflite_plugin_create_delegate(char **keys, char **values, size_t count, void *report) { CREATE }
+        """.replace("CREATE", create),
+    )
+    subprocess.run([need("gcc"), "-shared", "-fPIC", source, "-o", "delegate.so"], check=True)
+    return {"delegate": str(Path("delegate.so").absolute())}
+
+
+def test_an_external_delegate_is_loaded_with_its_options():
+    options = delegate("return count == 1 && values[0][0] == '7' ? delegate : 0;") | {"delegate_options": {"a": "7"}}
+    model = edgeinfer.load(graphs.tflite_means("m.tflite"), backend_options=options, normalize="unit", **MEANS)
+    assert model.backend.device == "delegate"
+    assert Path("prepared").exists()
+    assert colour_of(model.predict(plain())) == pytest.approx(ORANGE, abs=0.1)
+
+
+@pytest.mark.parametrize(("create", "reason"), [("abort();", "crashed with signal"), ("return 0;", "Failed to load")])
+def test_a_delegate_that_fails_or_crashes_is_a_missing_device(create, reason):
+    with pytest.raises(DeviceUnavailableError, match=reason):
+        edgeinfer.load(graphs.tflite_means("m.tflite"), backend_options=delegate(create), normalize="unit")

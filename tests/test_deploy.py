@@ -1,0 +1,123 @@
+"""The units, the example configs, the installer and the Ansible role."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from edgeinfer.config.plan import ModelPlan
+from edgeinfer.config.reading import read_config
+from edgeinfer.models.catalogue import CATALOGUE
+from edgeinfer.registry import Registry
+from tests.support.commands import EDGEINFER, ROOT, cli, need, write
+from tests.support.media import save
+
+
+def run(*command, code=0):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    assert done.returncode == code, done.stdout + done.stderr
+    return done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("unit", ["edgeinfer.service", "edgeinfer@.service"])
+def test_systemd_finds_no_fault_in_the_unit_and_little_exposure(unit):
+    path = write(unit.replace("@", "@gate"), (ROOT / "systemd" / unit).read_text()).absolute()
+    assert run(need("systemd-analyze"), "verify", path) == ""
+    assert (
+        float(re.search(r"exposure level.*: ([\d.]+)", run("systemd-analyze", "security", "--offline=yes", path))[1])
+        <= 2.5
+    )
+
+
+def test_the_template_differs_from_the_unit_only_in_its_names():
+    plain, template = ((ROOT / "systemd" / name).read_text() for name in ("edgeinfer.service", "edgeinfer@.service"))
+    assert template.replace(" for %i.yaml", "").replace("-%i", "").replace("%i.yaml", "config.yaml") == plain
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "deploy/configs").iterdir()), ids=lambda path: path.name)
+def test_an_example_config_is_sound(path, monkeypatch):
+    monkeypatch.setenv("CAMERA_PASSWORD", "a")
+    monkeypatch.setenv("MQTT_PASSWORD", "b")
+    plan = read_config(path, Registry())
+    plan.problems.raise_if_any()
+    for node in plan.nodes.values():
+        if isinstance(node, ModelPlan):
+            labels = CATALOGUE[node.keys.model].facts.get("labels", CATALOGUE["yolox-nano"].facts["labels"])
+            assert set(node.options.classes or ()) <= set(labels)
+
+
+@pytest.mark.timeout(900)
+def test_install_offline_upgrade_and_uninstall(means, monkeypatch):
+    script, root = ROOT / "deploy/install.sh", Path("root").absolute()
+    monkeypatch.setenv("PYTHON", sys.executable)
+    run(script, "--download", "wheels", "--extras", "none")
+    run(script, "--root", root, "--wheels", "wheels", "--extras", "none")
+    command, config = root / "usr/local/bin/edgeinfer", root / "etc/edgeinfer/config.yaml"
+    assert '"label":"red"' in run(command, "predict", means, save("p.png"))
+    assert "pip install openvino" in run(command, "predict", means, "p.png", "--backend", "openvino", code=78)
+    assert (root / "etc/edgeinfer/secrets").stat().st_mode & 0o777 == 0o600
+    kept = [write(config, "mine"), write(root / "var/lib/private/edgeinfer/spool/a", "mine")]
+
+    Path("empty").mkdir()
+    run(script, "--root", root, "--wheels", "empty", code=1)
+    run(command, "--version")
+    first = command.resolve()
+    run(script, "--root", root, "--wheels", "wheels")
+    assert command.resolve() != first
+    assert len(list(root.glob("opt/edgeinfer/venv-*"))) == 1
+
+    run(script, "--root", root, "--uninstall")
+    assert {path for path in root.rglob("*") if not path.is_dir()} == {*kept, config.with_name("secrets")}
+    assert [path.read_text() for path in kept] == ["mine", "mine"]
+    run(script, "--root", root, "--uninstall", "--purge")
+    assert not any(path.is_file() for path in root.rglob("*"))
+
+
+def test_the_ansible_role_rolls_a_pair_out_reloads_and_stops_at_a_bad_one(means, stranger, start):
+    def roll_out(labels, config, code=0):
+        bundle = Path(f"{labels[0]}/colours").absolute()
+        if not bundle.exists():
+            cli(
+                "pack",
+                means,
+                "--labels",
+                write("l.txt", "\n".join(labels)),
+                "--picture",
+                save("p.png"),
+                "--out",
+                bundle,
+            )
+        variables = {
+            "edgeinfer_config": write("new.yaml", config).absolute(),
+            "edgeinfer_bundle": bundle,
+            "edgeinfer_folder": Path("etc").absolute(),
+            "edgeinfer_command": EDGEINFER,
+            "ansible_python_interpreter": sys.executable,
+            "ansible_become": "false",
+            "ansible_remote_tmp": Path("remote").absolute(),
+        }
+        playbook = Path(sys.executable).with_name("ansible-playbook"), ROOT / "deploy/ansible/rollout.yaml"
+        return run(
+            *playbook,
+            "-i",
+            "localhost,",
+            "-c",
+            "local",
+            *(f"-e{key}={value}" for key, value in variables.items()),
+            code=code,
+        )
+
+    def label():
+        return daemon.wait_for_records(3)[-1]["results"]["m"]["classes"][0]["label"]
+
+    config = "sources: {s: {type: paint, rate: 10}}\ngraph: {m: {model: models/colours}}"
+    daemon = start(config.replace("models/colours", "../means.onnx"), name="etc/config")
+    assert label() == "red"
+    roll_out("abc", config)
+    assert label() == "a"
+    assert "changed=0" in roll_out("abc", config)
+    assert "did you mean threshold" in roll_out("xyz", config.replace("colours", "colours, treshold: 1"), code=2)
+    assert daemon.reload()["ok"]
+    assert label() == "a"
