@@ -51,6 +51,16 @@ def assets() -> Path:
     return Path(os.environ["EDGEINFER_ASSETS"]).resolve()
 
 
+def small_clip() -> Path:
+    """The benchmark clip as a camera's substream: 640x360, ten frames and one key frame a second."""
+    path = WORK / "street360.mp4"
+    if not path.exists():
+        source = assets() / "video/street1080.mp4"
+        encoding = ["-vf", "scale=640:360,setpts=N/10/TB", "-r", "10", "-g", "10", "-bf", "0"]
+        subprocess.run(["ffmpeg", "-v", "error", "-i", str(source), *encoding, str(path)], check=True)
+    return path
+
+
 def describe_machine() -> str:
     return f"{machine.cpu_name()}, {machine.usable_cores()} cores, flags: {' '.join(machine.cpu_flags())}"
 

@@ -4,7 +4,16 @@ from __future__ import annotations
 
 import argparse
 
-from harness import EDGEINFER, HERE, alternate, assets, describe_machine, measure, print_runs, ultralytics_python
+from benchmarks.harness import (
+    EDGEINFER,
+    HERE,
+    alternate,
+    assets,
+    describe_machine,
+    measure,
+    print_runs,
+    ultralytics_python,
+)
 
 
 def main() -> None:

@@ -54,7 +54,7 @@ umask 022
 
 remembered() { cat "$home/current/$1" 2>/dev/null || echo "$2"; }
 [[ $(uname -m) == x86_64 ]] && usual=openvino,tflite || usual=tflite
-extras=${extras:-$(remembered extras $usual)}
+extras=${extras:-$(remembered extras "$usual")}
 engine=${engine:-$(remembered engine onnxruntime)}
 [[ $extras == none ]] && bracket="" || bracket="[$extras]"
 

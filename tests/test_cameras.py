@@ -195,8 +195,9 @@ def test_a_camera_comes_back_after_a_stall_a_cut_and_a_restart(means, rtsp, clea
     daemon.wait_for_health()
     relay.flowing.clear()
     assert "no picture came for 1 s" in daemon.wait_for_health(state("s", "down"))["problems"][0]
-    relay.flowing.set()
-    daemon.wait_for_health()
+    wait_for(lambda: relay.accepted > 1)
+    relay.forsake()
+    daemon.wait_for_health(seconds=20)  # Well before the attempt in progress has used its first_frame_timeout.
     relay.cut()
     daemon.wait_for_health(state("s", "down"))
     daemon.wait_for_health()
@@ -249,7 +250,7 @@ def test_reopening_leaves_no_descriptor_or_thread_behind(cleanup):
     source = open_source(server.uri, Registry())
 
     def held():
-        return len(os.listdir("/proc/self/fd")), len(os.listdir("/proc/self/task"))
+        return [len(list(Path("/proc/self", kind).iterdir())) for kind in ("fd", "task")]
 
     kept = list(source.captures(threading.Event()))
     before = held()

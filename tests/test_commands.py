@@ -1,6 +1,5 @@
 """What every command promises: exit codes, a clean stdout, and nothing sent anywhere."""
 
-import os
 import re
 import signal
 import subprocess
@@ -53,11 +52,8 @@ def test_a_terminal_gets_a_table_in_which_labels_stay_text(boxes):
 
 
 def test_long_work_shows_a_progress_bar(stranger):
-    model = write("m.moody", "-")
     write("m.yaml", graphs.MEANS_CARD)
-    assert re.search(
-        r"\d+/6000", on_terminal("predict", model, clip("v.mp4", [plain()] * 6000, "-preset", "ultrafast"))
-    )
+    assert re.search(r"\d+/50", on_terminal("predict", write("m.moody", "slow"), clip("v.mp4"), "--json"))
 
 
 def test_frames_and_top_k(means):
@@ -68,9 +64,9 @@ def test_frames_and_top_k(means):
 
 def test_save_draws_on_pictures_and_video_and_keeps_names_apart(boxes):
     cli("predict", boxes, save("in/a/p.png"), save("in/b/p.png"), clip("in/v.mp4"), "--save", "out")
-    assert sorted(os.listdir("out")) == ["p-2.png", "p.png", "v.mp4"]
+    assert sorted(path.name for path in Path("out").iterdir()) == ["p-2.png", "p.png", "v.mp4"]
     drawn = np.asarray(Image.open("out/p.png"))
-    assert tuple(drawn[39, 24]) != ORANGE == tuple(drawn[30, 24])
+    assert tuple(drawn[39, 24]) != ORANGE == tuple(drawn[45, 60])
     with av.open("out/v.mp4") as video:
         frames = list(video.decode(video=0))
     assert [frame.time for frame in frames] == pytest.approx(np.arange(50) / 25)

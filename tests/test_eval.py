@@ -68,7 +68,7 @@ def test_every_layout_gives_the_same_box(layout, saved):
 @pytest.mark.parametrize(
     ("layout", "file", "text", "message"),
     [
-        ("Label Studio", "labels/é 1.txt", "\n1 70 35 100 50", r"é 1\.txt:2: these look like pixels"),
+        ("Label Studio", "labels/é 1.txt", LINE + "1 70 35 100 50", r"é 1\.txt:2: these look like pixels"),
         ("Label Studio", "labels/é 1.txt", "2 .5 .5 .1 .1", r"é 1\.txt:1: there is no class 2"),
         ("Label Studio", "labels/é 1.txt", "car .5 .5 .1 .1", r"é 1\.txt:1: expected `class x y"),
         ("data.yaml", "data.yaml", "val: gone\nnames: [a]", r"data\.yaml:1: val: there is no such folder"),

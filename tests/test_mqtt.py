@@ -197,7 +197,13 @@ def test_a_certificate_from_the_future_points_to_the_clock(cleanup, start):
 
 def test_a_broker_that_knows_only_mqtt_3_works(broker, cleanup, start):
     relay = cleanup.enter_context(Relay(broker.port))
-    relay.lets_through = lambda data: b"MQTT\x05" not in data or relay.cut()
+
+    def hang_up_on_version_5(data):
+        if b"MQTT\x05" in data:
+            raise ConnectionResetError
+        return True
+
+    relay.lets_through = hang_up_on_version_5
     reader = broker.subscribe()
     start(config(f"mqtt://127.0.0.1:{relay.port}"))
     assert wait_for(reader.records)
@@ -219,7 +225,7 @@ def test_messages_that_the_broker_refuses_are_counted_and_hold_nothing_up(cleanu
         sinks: {{broker: {{uri: "{broker.uri}"}}}}
         """
     assert "sink broker is losing messages" in cli("run", write("c.yaml", text), code=1).err
-    wait_for(lambda: len(reader.records()) == 50)
+    wait_for(lambda: len(ids(reader.records())) == 50)
 
 
 def test_two_boxes_with_one_config_dont_evict_each_other(broker, start):

@@ -82,10 +82,7 @@ def test_a_reload_takes_the_new_model_and_keeps_what_is_unchanged(start, systemd
     daemon = start(GOOD, env=systemd.env)
     assert top_label(daemon) == "red"
     write("means.yaml", graphs.MEANS_CARD.replace("red", "rouge"))
-    assert daemon.reload(
-        "workers: 3\n"
-        + GOOD.replace("}}\ngraph", "}, more: {type: paint, rate: 20}}\ngraph").replace("tally", "tally, sources: null")
-    )
+    assert daemon.reload("workers: 3\n" + GOOD.replace("}}\ngraph", "}, more: {type: paint, rate: 20}}\ngraph"))
     wait_for(lambda: any(record["source"] == "more" for record in daemon.records))
     assert top_label(daemon) == "rouge"
     daemon.reload(GOOD)

@@ -27,6 +27,7 @@ def read_config(path: Path, registry: Registry) -> Plan:
     """Raises `ConfigError` only if the file can't be parsed. Other faults are in the plan's `problems`."""
     text = read_text(path)
     document = parse_yaml(text, path)
+    document.require_values()
     return plan_from(document.data, document.problems, text, registry)
 
 

@@ -11,7 +11,7 @@ from contextlib import closing
 from typing import Literal
 
 from edgeinfer.api import Capture, Damage, Frame, InputError, Json, Source, describe
-from edgeinfer.daemon.backoff import Backoff
+from edgeinfer.daemon.backoff import FIRST_SECONDS, Backoff
 from edgeinfer.daemon.inbox import Inbox, Lane
 from edgeinfer.daemon.logs import Repeats
 
@@ -92,7 +92,8 @@ class Feeder:
                 self._fail(describe(error))
             if not self._reopen:
                 return
-            self._stop.wait(backoff.next())
+            # An attempt that spent its time waiting for an answer has had its pause.
+            self._stop.wait(max(backoff.next() - (time.monotonic() - opened), FIRST_SECONDS))
 
     def _read(self, inbox: Inbox) -> None:
         with closing(self.source.captures(self._stop)) as captures:

@@ -20,6 +20,7 @@ State = Literal["connecting", "up", "down", "closed", "failed"]
 _IDLE_SECONDS = 1.0
 _FAILURES_BEFORE_TRIAL = 2
 _TRIALS_TO_CONVICT = 2
+_FAILURES_OF_AN_OUTAGE = _FAILURES_BEFORE_TRIAL + _TRIALS_TO_CONVICT
 _STEADY_SECONDS = 10.0
 _BRIEF_CONNECTIONS_TO_HINT = 3
 
@@ -38,6 +39,7 @@ class Delivery:
         self._known_good: Message | None = None
         self._one_by_one = self._failures = self._convictions = 0
         self._backoff = Backoff()
+        self._connected = False
         self._brief_connections = 0
         self._thread = threading.Thread(target=self._run, name=f"sink {outbox.name}", daemon=True)
 
@@ -59,6 +61,8 @@ class Delivery:
 
     def has_settled(self) -> bool:
         """Whether waiting any longer would deliver nothing more."""
+        if self.state == "down":  # A far end that only chokes on one message is still reachable.
+            return not self.outbox.queued or not self._connected or self._failures > _FAILURES_OF_AN_OUTAGE
         return self.state != "connecting" and (self.state != "up" or not self.outbox.queued)
 
     def health(self) -> Json:
@@ -68,14 +72,14 @@ class Delivery:
         while self.state not in ("closed", "failed"):
             started = time.monotonic()
             try:
-                self.sink.connect()
-                self._sent.clear()
+                self._connect()
                 self._serve()
                 self.state = "closed"
             except SinkClosedError:
                 self.state = "closed"
             except Exception as error:
                 log.debug("sink %s failed", self.outbox.name, exc_info=True)
+                self._failures += self._connected and self.outbox.queued > 0
                 self._fail(describe(error), time.monotonic() - started)
             with suppress(Exception):
                 self.sink.close()
@@ -83,8 +87,19 @@ class Delivery:
                 break
         self._wake()
 
+    def _connect(self) -> None:
+        try:
+            self.sink.connect()
+        except Exception:
+            self._connected = False
+            raise
+        self._connected = True
+        self._sent.clear()
+
     def _serve(self) -> None:
-        if not self._failures:  # Otherwise a connection proves nothing: a delivery has to succeed.
+        if not (
+            self._failures and self.outbox.queued
+        ):  # Otherwise a connection proves nothing: a delivery has to succeed.
             self._become_up()
         while True:
             self._send_latest()
@@ -118,7 +133,6 @@ class Delivery:
         except Exception as error:
             # The fault may lie in one message, which must not hold up the rest for ever.
             self._one_by_one = max(self._one_by_one, len(batch))
-            self._failures += 1
             self._convictions += on_trial
             if self._convictions >= _TRIALS_TO_CONVICT:
                 self.outbox.settle(batch, 1, f"one message always fails, while others pass ({describe(error)})")
@@ -143,6 +157,7 @@ class Delivery:
     def _move_on(self) -> None:
         self._one_by_one = max(0, self._one_by_one - 1)
         self._failures = self._convictions = 0
+        self._backoff.reset()
 
     def _become_up(self) -> None:
         if self.state != "up" and self.sink.spooled and self._brief_connections < _BRIEF_CONNECTIONS_TO_HINT:

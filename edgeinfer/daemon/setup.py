@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import partial
 from typing import BinaryIO, TypeVar
 
-from edgeinfer.api import EdgeInferError, Sink, SinkContext, Source
-from edgeinfer.config.plan import ModelPlan, Plan
+from edgeinfer.api import EdgeInferError, Node, Sink, SinkContext, Source
+from edgeinfer.config.plan import Plan
 from edgeinfer.daemon.outlets import spool_path
 from edgeinfer.daemon.pipeline import plan_budget
 from edgeinfer.daemon.spool import check_format
 from edgeinfer.graph.building import build_graph
 from edgeinfer.graph.graph import Graph
-from edgeinfer.graph.steps import Step
+from edgeinfer.graph.steps import PluginStep
 from edgeinfer.machine import instance_id
 from edgeinfer.models.engines import Budget
 from edgeinfer.registry import Registry
@@ -56,16 +56,14 @@ def prepare(plan: Plan, registry: Registry, stdout: BinaryIO, running: Setup | N
             sinks |= build("sinks", name, partial(sink.plugin, sink.options, context))
             build("sinks", name, partial(check_format, spool_path(plan.state_dir, name)))
     budget = plan_budget(sources.values(), plan.workers)
-    graph = build_graph(plan, registry, budget, _unchanged_steps(plan, running) if running else None)
+    graph = build_graph(plan, registry, budget, _unchanged_nodes(plan, running) if running else None)
     return Setup(plan, sources, graph, sinks, budget)
 
 
-def _unchanged_steps(plan: Plan, running: Setup) -> dict[str, Step]:
+def _unchanged_nodes(plan: Plan, running: Setup) -> dict[str, Mapping[str, Node]]:
     """Models are always loaded again, since their files and cards may have changed under the same name."""
     return {
-        name: running.graph.nodes[name].step
-        for name, node in plan.nodes.items()
-        if not isinstance(node, ModelPlan)
-        and running.plan.nodes.get(name) == node
-        and running.plan.wiring[name].sources == plan.wiring[name].sources
+        name: node.step.by_source
+        for name, node in running.graph.nodes.items()
+        if isinstance(node.step, PluginStep) and plan.nodes.get(name) == running.plan.nodes[name]
     }

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +27,7 @@ MAX_VALUES = 200_000
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = frozenset({"~", "null", "Null", "NULL"})
 _QUOTE_IT = "put the value in quotes"
+_TOO_DEEP = f"nested more than {MAX_DEPTH} levels deep; flatten it"
 _SECRET_KEY = re.compile(r"password|secret|token|username")
 # Private-use characters stand in for the braces of ${NAME}, which would end a value inside { }.
 _VARIABLE = re.compile(r"\$\{([^{}\n]*)\}")
@@ -38,6 +39,13 @@ class Document:
     data: Any
     problems: Problems
     """Holds the faults that didn't stop the reading, and can place any key on its line."""
+    empty_keys: Sequence[Key]
+
+    def require_values(self) -> None:
+        """A key with nothing after it was probably left unfinished, and mustn't pass for its default."""
+        for key in self.empty_keys:
+            if not self.problems.within(key):
+                self.problems.add(key, "this key has no value; give it one, or remove it")
 
 
 def read_yaml(path: Path) -> Document:
@@ -50,7 +58,7 @@ def parse_yaml(text: str, path: Path) -> Document:
     builder = _Builder(path, lines)
     source = _VARIABLE.sub("$\U000f0000\\1\U000f0001", "\n".join(lines))
     try:
-        return Document(builder.build(yaml.parse(source, _LOADER)), builder.problems)
+        return Document(builder.build(yaml.parse(source, _LOADER)), builder.problems, builder.empty_keys)
     except yaml.MarkedYAMLError as error:
         builder.problems.add((), *_explain(error, lines))
     except yaml.YAMLError:
@@ -64,6 +72,8 @@ def parse_yaml(text: str, path: Path) -> Document:
 def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[str, int]:
     row = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
     start = min(error.context_mark.line, row) if error.context_mark else row
+    if re.search("depth|nest", error.problem or ""):  # The parser reads ahead, and has a limit of its own.
+        return _TOO_DEEP, start + 1
     for number in (row, start):
         line = lines[number]
         if re.match(r" *\t", line):
@@ -91,6 +101,7 @@ class _Builder:
         self._lines: dict[Key, int] = {}
         self._anchors: dict[str, tuple[Any, int]] = {}
         self._values = 0
+        self.empty_keys: list[Key] = []
         self.problems = Problems(path, self._lines)
 
     def build(self, events: Iterator[Any]) -> Any:
@@ -108,7 +119,7 @@ class _Builder:
     def _value(self, event: Any, events: Iterator[Any], key: Key) -> Any:
         self._lines.setdefault(key, _line(event))
         if len(key) > MAX_DEPTH:
-            raise self._stop(key[:2], f"nested more than {MAX_DEPTH} levels deep; flatten it", event)
+            raise self._stop(key[:2], _TOO_DEEP, event)
         before = self._values
         self._count(1, key, event)
         if isinstance(event, yaml.AliasEvent):
@@ -180,6 +191,8 @@ class _Builder:
         rest = "".join(self._text[event.end_mark.line : event.end_mark.line + 1])[event.end_mark.column :]
         if re.match(r" #[^\s#]", rest):
             self._comment_or_value(key, value, secret=secret)
+        if not value:
+            self.empty_keys.append(key)
         if not value or (value in _NULLS and key and isinstance(key[-1], str) and not name.isdigit()):
             if secret and value:
                 self.problems.add(key, f"YAML reads this as no value; remove the key, or {_QUOTE_IT}")

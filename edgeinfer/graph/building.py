@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from edgeinfer.api import FRAME, Detections, DeviceUnavailableError, RefusedError
+from edgeinfer.api import FRAME, Detections, DeviceUnavailableError, Node, RefusedError
 from edgeinfer.config.plan import ModelPlan, NodePlan, Plan
 from edgeinfer.config.sections import ALL_CLASSES
 from edgeinfer.documents.problems import Problem
@@ -18,11 +18,13 @@ from edgeinfer.models.options import OptionError
 from edgeinfer.registry import Registry
 
 
-def build_graph(plan: Plan, registry: Registry, budget: Budget, kept: Mapping[str, Step] | None = None) -> Graph:
-    """Raises `ConfigError` with all of the plan's faults. `kept` are running steps to use again, state and all."""
+def build_graph(
+    plan: Plan, registry: Registry, budget: Budget, kept: Mapping[str, Mapping[str, Node]] | None = None
+) -> Graph:
+    """Raises `ConfigError` with all of the plan's faults. `kept` are running nodes to use again, by source."""
     builder = _Builder(plan, registry, budget)
     for name, node in plan.nodes.items():
-        builder.add(name, node, (kept or {}).get(name))
+        builder.add(name, node, (kept or {}).get(name, {}))
     plan.problems.raise_if_any()
     if builder.late_device:
         raise builder.late_device
@@ -35,17 +37,19 @@ class _Builder:
         self.nodes: dict[str, GraphNode] = {}
         self.late_device: DeviceUnavailableError | None = None
 
-    def add(self, name: str, node: NodePlan, kept: Step | None) -> None:
+    def add(self, name: str, node: NodePlan, kept: Mapping[str, Node]) -> None:
         wiring = self._plan.wiring[name]
         with self._faults_of(name, "model" if isinstance(node, ModelPlan) else "type"):
-            step = kept or self._step(name, node)
+            step = self._step(name, node, kept)
             self.nodes[name] = GraphNode(name, step, wiring.inputs, wiring.sources, node.keys.publish)
             self._check_inputs(self.nodes[name])
 
-    def _step(self, name: str, node: NodePlan) -> Step:
+    def _step(self, name: str, node: NodePlan, kept: Mapping[str, Node]) -> Step:
         if not isinstance(node, ModelPlan):
             sources = self._plan.wiring[name].sources
-            return PluginStep(node.plugin, {source: node.plugin(node.options) for source in sources})
+            return PluginStep(
+                node.plugin, {source: kept.get(source) or node.plugin(node.options) for source in sources}
+            )
         model = load_model(node.keys.model, node.options, self._registry, self._budget, self._plan.path.parent)
         if node.keys.of is None:
             return WholeFrameModel(model)

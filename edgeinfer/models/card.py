@@ -52,6 +52,7 @@ def check_card(kind: type[C], document: Document) -> C:
         # A newer format's keys would only add noise.
         validate(Card, {"format": data["format"]}, document.problems)
         document.problems.raise_if_any()
+    document.require_values()
     card = validate(kind, data, document.problems)
     document.problems.raise_if_any()
     assert card

@@ -12,6 +12,7 @@ from edgeinfer.vision.tensorize import Feed, Layout, input_size
 TENSOR = "the model's input"
 
 _CHANNELS = (1, 3)
+_PHOTO_SIDE = 128  # Models of thumbnails, such as CIFAR's, are shown the whole picture.
 
 
 def fix_shape(spec: TensorSpec, facts: Facts) -> Shape:
@@ -68,6 +69,9 @@ def plan_feed(spec: TensorSpec, facts: Facts) -> Feed:
         if key not in facts:
             raise ModelError(f"family {facts['family']} has no usual {key}. {how_to_set(key, example)}")
     gain, offset = _scaling(spec, facts)
+    as_torchvision = facts["normalize"] == normalizations()["imagenet"] and min(facts["input_size"]) >= _PHOTO_SIDE
+    if as_torchvision and facts["resize"] == "center-crop":
+        facts.add("torchvision's convention", {"crop_fraction": 224 / 256})
     channels = 1 if facts["color"] == "grey" else 3
     if not {len(gain), len(offset)} <= {1, channels}:
         raise ModelError(f"normalize has several values, and the model {channels} channels; give 1 or {channels}")

@@ -23,6 +23,8 @@ from edgeinfer_plugins.broker_options import BrokerOptions, Publication
 _WINDOW = 20
 _PACKET_OVERHEAD = 16
 _UNSUPPORTED_VERSION = 0x84
+_NOT_AUTHORIZED = 0x87
+_DENIAL_SECONDS = 30
 _PASSING_REFUSALS = frozenset({0x80, 0x83, 0x91, 0x97})  # Unspecified, internal, id in use, over quota.
 
 
@@ -36,9 +38,18 @@ class Connection:
     sound: bool
     """Whether the broker has answered all that was sent so far."""
 
-    def __init__(self, options: BrokerOptions, client_id: str, will: Publication | None = None) -> None:
+    def __init__(
+        self,
+        options: BrokerOptions,
+        client_id: str,
+        will: Publication | None = None,
+        denied: dict[str, float] | None = None,
+    ) -> None:
+        """`denied` keeps refused topics from one connection to the next, as some brokers hang up on each."""
         self._options = options
-        self._answers: dict[int, Any] = {}
+        self._denied = {} if denied is None else denied
+        self._unanswered: dict[int, str] = {}
+        self._refusals: list[str] = []
         self._received: deque[Any] = deque()
         # Only MQTT 5 says so when it refuses a message; 3.1.1 acknowledges it and throws it away.
         try:
@@ -48,28 +59,17 @@ class Connection:
 
     def publish(self, publications: Iterable[Publication]) -> list[str]:
         """Send at QoS 1 and wait for every answer. Returns the reasons for those refused for good."""
-        refusals: list[str] = []
-        waiting: set[int] = set()
-
-        def collect(leaving: int) -> None:
-            while len(waiting) > leaving:
-                self._wait_until(lambda: bool(self._answers))
-                while self._answers:
-                    identifier, answer = self._answers.popitem()
-                    waiting.discard(identifier)
-                    if answer.value in _PASSING_REFUSALS:
-                        raise DeliveryError(f"{self._options.address} takes no messages now: {answer}")
-                    if answer.is_failure:
-                        refusals.append(f"the broker answered '{answer}'; check its access rules")
-
+        self._refusals = []
         for topic, payload, retain in publications:
+            self._wait_for_answers(leaving=self._window - 1)
             if len(topic.encode()) + len(payload) + _PACKET_OVERHEAD > self._largest_packet:
-                refusals.append(f"the broker takes at most {self._largest_packet} bytes; raise its packet limit")
-                continue
-            collect(leaving=self._window - 1)
-            waiting.add(self._client.publish(topic, payload, qos=1, retain=retain).mid)
-        collect(leaving=0)
-        return refusals
+                self._refusals.append(f"the broker takes at most {self._largest_packet} bytes; raise its packet limit")
+            elif time.monotonic() < self._denied.get(topic, 0):
+                self._refusals.append(_denial(topic))
+            else:
+                self._unanswered[self._client.publish(topic, payload, qos=1, retain=retain).mid] = topic
+        self._wait_for_answers(leaving=0)
+        return self._refusals
 
     def subscribe(self, topic: str) -> None:
         answers: list[Any] = []
@@ -113,7 +113,7 @@ class Connection:
         client.connect_timeout = options.timeout
         client.max_inflight_messages = _WINDOW
         client.on_connect = lambda _client, _data, _flags, *answer: greeting.extend(answer)
-        client.on_publish = lambda _client, _data, mid, answer, _extra: self._answers.update({mid: answer})
+        client.on_publish = self._on_answer
         client.on_disconnect = self._on_disconnect
         if will:
             client.will_set(will.topic, will.payload, qos=1, retain=will.retain)
@@ -152,6 +152,20 @@ class Connection:
         fix = "check cert_file and key_file" if self._options.uses_tls else "if it wants TLS, use mqtts://"
         return _WrongVersionError(f"{address} hung up on the handshake; {fix}")
 
+    def _on_answer(self, _client: Any, _data: Any, identifier: int, answer: Any, _extra: Any) -> None:
+        topic = self._unanswered.pop(identifier, "")
+        if answer.value in _PASSING_REFUSALS:
+            self.sound = False
+            raise DeliveryError(f"{self._options.address} takes no messages now: {answer}")
+        if answer.value == _NOT_AUTHORIZED:
+            self._denied[topic] = time.monotonic() + _DENIAL_SECONDS
+            self._refusals.append(_denial(topic))
+        elif answer.is_failure:
+            self._refusals.append(f"the broker answered '{answer}' for {topic}")
+
+    def _wait_for_answers(self, leaving: int) -> None:
+        self._wait_until(lambda: len(self._unanswered) <= leaving)
+
     def _on_disconnect(self, _client: Any, _data: Any, flags: Any, reason: Any, _extra: Any) -> None:
         if flags.is_disconnect_packet_from_server:
             self._parting_words = f": {reason}"
@@ -163,6 +177,10 @@ class Connection:
                 self.sound = False
                 raise _SilenceError(f"{self._options.address} gave no answer for {self._options.timeout:g} s")
             self.poll(0.25)
+
+
+def _denial(topic: str) -> str:
+    return f"the broker doesn't allow {topic}; check its access rules"
 
 
 class _SilenceError(DeliveryError):

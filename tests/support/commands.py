@@ -73,7 +73,7 @@ def on_terminal(*arguments):
     with subprocess.Popen([EDGEINFER, *map(str, arguments)], stdout=theirs, stderr=theirs, env=environment):
         os.close(theirs)
         shown = b""
-        with open(ours, "rb", buffering=0) as screen:
+        with os.fdopen(ours, "rb", buffering=0) as screen:
             try:
                 while data := screen.read(4096):
                     shown += data
@@ -96,7 +96,7 @@ class Daemon:
     def __exit__(self, *failure):
         self.process.kill()
         self.process.wait()
-        print(self.log)
+        print(self.log, file=sys.stderr)
 
     @property
     def records(self):

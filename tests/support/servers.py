@@ -199,6 +199,7 @@ class Relay(TcpServer):
         self.flowing, self.refusing = threading.Event(), False
         self.flowing.set()
         self.lets_through = lambda data: True
+        self._forsaken = set()
         super().__init__()
 
     def serve(self, client):
@@ -210,11 +211,16 @@ class Relay(TcpServer):
         threading.Thread(target=self._pump, args=[server, client], daemon=True).start()
         self._pump(client, server)
 
+    def forsake(self):
+        """New connections work, and the present ones stay open and silent."""
+        self._forsaken = set(self.connections)
+        self.flowing.set()
+
     def _pump(self, source, target):
         with suppress(OSError):
             while data := source.recv(1 << 16):
                 self.flowing.wait()
-                if self.lets_through(data):
+                if self.lets_through(data) and source not in self._forsaken:
                     target.sendall(data)
         with suppress(OSError):
             target.shutdown(socket.SHUT_RDWR)

@@ -33,6 +33,7 @@ class Mqtt(Sink):
         self._client_id = options.client_id or f"edgeinfer-{context.instance_id}-{topic_level(context.name)}"
         self._offline = Publication(f"{self._root}/status", b"offline", retain=True)
         self._connection: Connection | None = None
+        self._denied: dict[str, float] = {}
 
     @classmethod
     def handles(cls, uri: str) -> bool:
@@ -41,7 +42,7 @@ class Mqtt(Sink):
     def connect(self) -> None:
         from edgeinfer_plugins.broker import Connection
 
-        self._connection = Connection(self._options, self._client_id, will=self._offline)
+        self._connection = Connection(self._options, self._client_id, self._offline, self._denied)
         for reason in self._connection.publish([self._offline._replace(payload=b"online")]):
             log.warning("%s was not published: %s", self._offline.topic, reason)
 

@@ -34,9 +34,27 @@ class VideoDecoder:
         self._codec.thread_type = "AUTO"
         self._matrix: tuple[int, ...] | None = None
         self._skipping = 0
+        self._is_transport_stream = container.format.name == "mpegts"
+        self._doubt_next = False
+        self._doubtful: Any = None
 
     def decode(self, packet: Any) -> Iterator[tuple[Picture, float | None] | Damage]:
         """Each picture with its time in the stream. The empty packet at the end flushes the decoder."""
+        # MPEG-TS flags the packet before one that lost data. It does the same where two recordings
+        # were joined, but there a key frame follows.
+        doubtful, self._doubtful = self._doubtful, None
+        if doubtful is not None and (packet.is_keyframe or not packet.size):
+            yield from self._decode(doubtful)
+        elif doubtful is not None:
+            self._skipping = _LONGEST_WAIT_FOR_KEY_FRAME
+            yield Damage("data is missing")
+        if self._doubt_next and packet.size:
+            self._doubtful = packet
+        else:
+            yield from self._decode(packet)
+        self._doubt_next = self._is_transport_stream and packet.is_corrupt
+
+    def _decode(self, packet: Any) -> Iterator[tuple[Picture, float | None] | Damage]:
         try:
             frames = self._codec.decode(packet)
         except av.FFmpegError as error:
@@ -44,7 +62,7 @@ class VideoDecoder:
             yield Damage(f"a packet is damaged ({error.strerror})")
             return
         for frame in frames:
-            if frame.is_corrupt or packet.is_corrupt:
+            if frame.is_corrupt:
                 self._skipping = self._skipping or _LONGEST_WAIT_FOR_KEY_FRAME
             elif frame.key_frame:
                 self._skipping = 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import time
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ _SETTINGS = {
     "fpsprobesize": "0",
     "protocol_whitelist": "rtsp,rtsps,rtp,srtp,rtmp,rtmps,http,https,srt,tcp,udp,tls,crypto",
 }
+_ATTEMPTS_TO_A_PATIENT_ONE = 20
 _FIXES = {
     "401|403": "check username and password",
     "404": "check the path in the address",
@@ -73,6 +75,8 @@ class Stream(Source):
 
     def __init__(self, options: StreamOptions) -> None:
         self._options = options
+        self._usual_opening: float | None = None
+        self._attempts = itertools.count()
 
     @classmethod
     def handles(cls, uri: str) -> bool:
@@ -82,26 +86,44 @@ class Stream(Source):
         import av
 
         options = self._options
-        started = time.monotonic()
-        last_picture = None
+        started, patience = time.monotonic(), self._patience()
+        opened = flowing = False
         try:
             with av.open(
                 options.address(),
                 container_options=_SETTINGS | {"rtsp_transport": options.transport},
-                timeout=(options.first_frame_timeout, options.stall_timeout),
+                timeout=(patience, options.stall_timeout),
                 metadata_errors="replace",
             ) as container:
+                opened, opening = True, time.monotonic() - started
                 for capture in read_live(container, _packets(container), options, started, stop):
+                    if not flowing:
+                        flowing, self._usual_opening, self._attempts = True, opening, itertools.count(1)
                     yield capture
-                    last_picture = time.monotonic()
         except av.FFmpegError as error:
             # Its text holds the password, and a time-out can surface as any kind of error.
-            limit = options.stall_timeout if last_picture else options.first_frame_timeout
-            if isinstance(error, av.ExitError) or time.monotonic() - (last_picture or started) >= limit:
-                raise timed_out(options, flowing=last_picture is not None) from None
+            if not opened and time.monotonic() - started >= patience:
+                raise (
+                    InputError("the camera doesn't answer")
+                    if self._usual_opening
+                    else timed_out(options, flowing=False)
+                ) from None
+            if isinstance(error, av.ExitError):
+                raise timed_out(options, flowing=flowing) from None
             reason = error.strerror or "unknown error"
             fix = next((fix for sign, fix in _FIXES.items() if re.search(sign, reason)), "check the camera")
             raise InputError(f"{public_address(options.uri)}: {reason}; {fix}") from None
+
+    def _patience(self) -> float:
+        """How long to wait for the stream to open.
+
+        A connection made during an outage may stay dead after it, so a camera that is known to answer
+        quickly is called again soon. Now and then it gets the full time, in case it has become slow.
+        """
+        options = self._options
+        if self._usual_opening is None or next(self._attempts) % _ATTEMPTS_TO_A_PATIENT_ONE == 0:
+            return options.first_frame_timeout
+        return min(options.first_frame_timeout, max(options.stall_timeout, 2 * self._usual_opening))
 
 
 def _packets(container: Any) -> Iterator[Any]:

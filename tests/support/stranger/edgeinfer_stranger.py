@@ -22,7 +22,7 @@ class MoodyOptions(api.PluginOptions):
 
 
 class Moody(api.Backend):
-    """Gives the mean of each channel, whatever the file holds."""
+    """Gives the mean of each channel. A file that says `slow` takes its time."""
 
     name = "moody"
     Options = MoodyOptions
@@ -30,6 +30,8 @@ class Moody(api.Backend):
 
     def __init__(self, file, setup, options):
         time.sleep(options.load_seconds)
+        if file.path.read_text() == "slow":
+            options = options.model_copy(update={"run_seconds": 0.08})
         self._options, self._calls = options, itertools.count()
         self.inputs = (api.TensorSpec("x", (1, 3, 8, 8), np.dtype("float32")),)
         self.outputs = (api.TensorSpec("y", (1, 3), np.dtype("float32")),)
