@@ -92,6 +92,9 @@ class Connection:
 
     def poll(self, seconds: float = 0) -> None:
         """Read what has arrived, and keep the connection alive."""
+        if connection := self._client.socket():
+            # A broker holds its small answers back until we acknowledge the last, which Linux would delay by 40 ms.
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)  # type: ignore[attr-defined]
         if self._client.loop(seconds) != paho.MQTT_ERR_SUCCESS or self._client.socket() is None:
             self.sound = False
             raise DeliveryError(f"{self._options.address} closed the connection{self._parting_words}")
