@@ -53,8 +53,7 @@ def run_harness(
     one_picture = frames == 1 or (len(inputs) == 1 and Path(inputs[0]).is_file() and media_kind(inputs[0]) == "picture")
     budget = plan_budget(sources.values(), 1 if one_picture else None)
     harness = _Harness(terminal, sources, frames)
-    harness.open_files()
-    model = load_model(reference, options, registry, budget)
+    model = load_model(reference, options, registry, budget, before_warm_up=harness.open_files)
     log.info("%s: %s", model.file.path.name, model)
     graph = Graph([GraphNode(NODE, WholeFrameModel(model), tuple(sources), tuple(sources))])
     with ExitStack() as stack:
@@ -80,7 +79,7 @@ class _Harness:
         self._pipeline = Pipeline(self._emit, lambda: self._wakeups.put(None), frames)
 
     def open_files(self) -> None:
-        """Their first frames are then decoded while the model loads."""
+        """Their first frames are then decoded while the model warms up."""
         self._pipeline.switch(Graph([]), {name: each for name, each in self._feeders.items() if not each.lane.live}, 0)
 
     def run(self, graph: Graph, workers: int) -> int:

@@ -8,30 +8,39 @@ import os
 import sys
 import threading
 from contextlib import suppress
+from importlib import import_module
 from typing import Annotated, NoReturn
 
 import typer
 
 import edgeinfer
-from edgeinfer.cli import check, doctor, evaluate, init, inspect, pack, predict, pull, run, schema, status
 
 _START_UP_SECONDS = 2
 
-app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-for command in (
-    predict.predict,
-    init.init,
-    run.run,
-    check.check,
-    status.status,
-    doctor.doctor,
-    inspect.inspect,
-    pull.pull,
-    pack.pack,
-    schema.schema,
-):
-    app.command()(command)
-app.command("eval")(evaluate.evaluate)
+# By name: the module, and the function of the same name in it.
+_COMMANDS = {
+    "predict": "predict",
+    "init": "init",
+    "run": "run",
+    "check": "check",
+    "status": "status",
+    "doctor": "doctor",
+    "inspect": "inspect",
+    "eval": "evaluate",
+    "pull": "pull",
+    "pack": "pack",
+    "schema": "schema",
+}
+
+
+def build_app(wanted: str | None = None) -> typer.Typer:
+    """With only the wanted command, if that is one: building every command's flags would slow each start."""
+    app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
+    app.callback()(_commands)
+    for name, module in _COMMANDS.items():
+        if wanted == name or wanted not in _COMMANDS:
+            app.command(name)(getattr(import_module(f"edgeinfer.cli.{module}"), module))
+    return app
 
 
 def _print_version(asked: bool) -> None:
@@ -40,7 +49,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _commands(
     version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
 ) -> None:
@@ -50,6 +58,7 @@ def _commands(
 def main() -> NoReturn:
     # Before NumPy is imported: its pool of threads would spin beside the workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # They would be sought at each start, and shown passwords.
     # Starting up makes many objects and hardly any garbage, so looking for it then is wasted time.
     gc.disable()
     threading.Timer(_START_UP_SECONDS, gc.enable).start()
@@ -63,7 +72,7 @@ def main() -> NoReturn:
 
 def _exit_code() -> int:
     try:
-        app(prog_name="edgeinfer")
+        build_app(next(iter(sys.argv[1:]), None))(prog_name="edgeinfer")
     except SystemExit as ending:
         return int(ending.code or 0)
     except Exception as error:

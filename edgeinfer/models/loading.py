@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -39,13 +39,21 @@ def load_with_keywords(reference: str, keywords: Mapping[str, Any]) -> Model:
 
 
 def load_model(
-    reference: str, options: ModelOptions, registry: Registry, budget: Budget, folder: Path = Path()
+    reference: str,
+    options: ModelOptions,
+    registry: Registry,
+    budget: Budget,
+    folder: Path = Path(),
+    before_warm_up: Callable[[], None] = lambda: None,
 ) -> Model:
-    """Raises a `RefusedError` that names the model, or `EdgeInferError` if a download fails."""
+    """Raises a `RefusedError` that names the model, or `EdgeInferError` if a download fails.
+
+    The warm-up run leaves Python idle, so `before_warm_up` is the moment to start other threads.
+    """
     engines_for(options, registry)  # A misspelt option is refused before anything is downloaded.
     try:
         located = locate(reference, folder)
-        return _first_that_works(located, options, registry, budget)
+        return _first_that_works(located, options, registry, budget, before_warm_up)
     except ModelError as error:
         error.args = (f"{reference}: {str(error).removesuffix('.')}",)
         raise
@@ -53,7 +61,9 @@ def load_model(
         raise ModelError(f"{reference}: it can't be read: {describe(error)}") from None
 
 
-def _first_that_works(located: Located, options: ModelOptions, registry: Registry, budget: Budget) -> Model:
+def _first_that_works(
+    located: Located, options: ModelOptions, registry: Registry, budget: Budget, before_warm_up: Callable[[], None]
+) -> Model:
     formats = {name for engine in registry.backends.values() for name in engine.formats}
     files = [read_contents(path, formats) for path in located.files]
     if located.bundle:
@@ -66,6 +76,7 @@ def _first_that_works(located: Located, options: ModelOptions, registry: Registr
         except ModelError as error:
             failures.append(error)
             continue
+        before_warm_up()
         model = _assemble(runner, candidate.contents, family, facts, options, registry)
         try:
             if located.bundle:
