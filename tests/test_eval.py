@@ -84,6 +84,12 @@ def test_a_bad_annotation_is_named(layout, file, text, message):
         open_dataset(Path("d"))
 
 
+def test_yolo_names_are_sought_above_an_images_folder_and_nowhere_else():
+    assert open_dataset(lay_out("data.yaml") / "images/val").names == ("person", "car")
+    Path("d/data.yaml").rename("data.yaml")
+    assert open_dataset(Path("d")).names == ["0", "1"]
+
+
 def test_boxes_drawn_on_the_unrotated_picture_are_not_scored_in_silence():
     save(lay_out("VOC") / "JPEGImages/é 1.jpg", plain(width=100, height=200))
     assert "EXIF rotation" in cli("eval", graphs.detector("m.onnx", [(0, 0, 9, 9, 0.9, 1)]), "d", code=1).err

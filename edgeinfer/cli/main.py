@@ -75,6 +75,8 @@ def _exit_code() -> int:
         build_app(next(iter(sys.argv[1:]), None))(prog_name="edgeinfer")
     except SystemExit as ending:
         return int(ending.code or 0)
+    except BrokenPipeError:  # The reader has seen all that it wanted.
+        return 0
     except Exception as error:
         from edgeinfer.api import EdgeInferError, describe
 

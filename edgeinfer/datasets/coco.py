@@ -59,6 +59,8 @@ def _load(file: Path) -> Any:
 def _samples(data: Any, file: Path, tree: Tree, names: dict[str, int]) -> list[Sample]:
     """Ids are compared as text, since some tools write them as numbers in one place and as text in another."""
     categories = sorted(data["categories"], key=lambda each: int(each["id"]))
+    if unnamed := [each["id"] for each in categories if each["name"] in (None, "")]:
+        raise InputError(f"{file}: category {unnamed[0]} has no name; give it one")
     class_ids = {str(each["id"]): names.setdefault(str(each["name"]).strip(), len(names)) for each in categories}
     images = {str(image["id"]): image for image in data["images"]}
     boxes = defaultdict(list)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeinfer.api import Detections, InputError
-from edgeinfer.datasets.dataset import Box, Boxes, Dataset, Sample, split_in
+from edgeinfer.datasets.dataset import Box, Boxes, Dataset, Sample, split_in, split_named
 from edgeinfer.datasets.tree import Tree
 from edgeinfer.documents.labels import MAX_LABELS, labels_from, read_labels
 from edgeinfer.documents.text import read_text
@@ -62,12 +62,11 @@ def read_data_yaml(path: Path) -> Dataset:
 
 
 def read_yolo_folders(tree: Tree) -> Dataset:
-    # The folder given may be `images/val`, with the names two levels up.
-    near = [
-        folder / name
-        for folder in (tree.root, *tree.root.absolute().parents[:2])
-        for name in (*_NAME_FILES, "data.yaml")
-    ]
+    # The folder given may be `images/val`, with the names two levels up. No other folder's names are taken.
+    folders = [tree.root.absolute()]
+    while folders[-1].name == "images" or split_named(folders[-1].name):
+        folders.append(folders[-1].parent)
+    near = [folder / name for folder in folders for name in (*_NAME_FILES, "data.yaml")]
     inside = [file for file in tree.files if file.name in _NAME_FILES]
     name_file = next((file for file in [*inside, *near] if file.is_file()), None)
     return _read(_by_split(tree), read_labels(name_file) if name_file else None, tree.root)

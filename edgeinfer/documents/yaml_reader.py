@@ -71,13 +71,15 @@ def parse_yaml(text: str, path: Path) -> Document:
 
 def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[str, int]:
     row = min(error.problem_mark.line if error.problem_mark else 0, len(lines) - 1)
-    start = min(error.context_mark.line, row) if error.context_mark else row
+    start = min(error.context_mark.line, row) if error.context_mark else max(row - 1, 0)
     if re.search("depth|nest", error.problem or ""):  # The parser reads ahead, and has a limit of its own.
         return _TOO_DEEP, start + 1
     for number in (row, start):
         line = lines[number]
         if re.match(r" *\t", line):
             return "this line is indented with a tab; YAML needs spaces", number + 1
+        if "\xa0" in line:
+            return "this line has a non-breaking space; retype it as a plain one", number + 1
         if re.search("[“”‘’„]", line):
             return "this line has curly quotes; retype them as straight ones", number + 1
         if opening := re.search(r"(?::|^\s*-)\s+([@`%*!&|>])", line):
