@@ -82,7 +82,10 @@ download() {
     trap 'rm -rf "$staging"' EXIT
     make_venv "$staging"
     "${pip[@]}" wheel --quiet --wheel-dir "$wheels" pip "$checkout$bracket" "$engine"
-    echo "Copy $wheels and this checkout to the box, and there run: deploy/install.sh --wheels DIR"
+    local gpu=""
+    [[ $engine == onnxruntime ]] || gpu=" --gpu"
+    [[ $engine != *.whl ]] || gpu+=" DIR/$(basename "$engine")"
+    echo "Copy $wheels and this checkout to the box, and there run: deploy/install.sh --wheels DIR --extras $extras$gpu"
 }
 
 # Into a new folder, which takes the old one's place only once it works.
@@ -125,6 +128,7 @@ install_service() {
         install -m 644 "${config:-$checkout/deploy/configs/first.yaml}" "$etc/config.yaml"
         start=$config
     elif [[ -n $config ]] && ! cmp -s "$config" "$etc/config.yaml"; then
+        config=""
         echo "$etc/config.yaml is kept as it is. To replace it, copy yours over it and reload."
     fi
     if has_systemd; then

@@ -151,7 +151,7 @@ def test_the_wrong_kind_of_model_or_labels_is_refused(colours):
         (["a", "b", "auto"], ["a", "b", "car"], {0: "a", 1: "b", 2: "auto"}),
         (["a", "auto", "velo"], ["a", "car", "bike"], {0: "a"}),
         (["b", "a", "c"], ["a", "b", "c"], {0: "a", 1: "b", 2: "c"}),
-        (["001_tench", "2"], ["background", "tench, Tinca tinca", "goldfish"], {1: "001_tench", 2: "2"}),
+        (["000_tench", "2"], ["tench, Tinca tinca", "goldfish", "shark"], {0: "000_tench", 2: "2"}),
     ],
 )
 def test_classes_match_by_name_and_by_index_only_where_most_names_agree(names, labels, pairs):

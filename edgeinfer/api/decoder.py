@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any, ClassVar
 
+import numpy as np
+
 from edgeinfer.api.plugin import Plugin, PluginOptions
 from edgeinfer.api.results import Result
 from edgeinfer.api.tensors import Array, Shape, Size
@@ -19,6 +21,8 @@ class Head:
 
     input_size: Size
     shapes: tuple[Shape, ...]
+    dtypes: tuple[np.dtype[Any], ...]
+    """As the model stores its outputs. A decoder is given them all as float32."""
     label_count: int | None
     facts: Mapping[str, Any]
     """What the user, the card and the file state, by card key."""

@@ -46,6 +46,10 @@ class DeliveryError(EdgeInferError):
     """A sink can't deliver now. The host keeps the messages and tries again."""
 
 
+class UnavailableError(DeliveryError):
+    """The far end is away or busy, and the messages themselves are not to blame."""
+
+
 class RejectedError(EdgeInferError):
     """The far end refused some messages of a batch for good, and took the others."""
 

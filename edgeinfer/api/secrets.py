@@ -9,7 +9,8 @@ MASK = "***"
 # Both run to the last possible character, because people paste passwords without escaping them.
 _USER_PART = re.compile(r"^((?:[\w+.-]*:?/+)?[^:/@]*:)(.+)(?=@)", re.DOTALL)
 _PARAMETER = re.compile(
-    r"((?:pass(?:word|wd)?|pwd|loginpas|token|secret|key|auth|sig(?:nature)?)=)(.+)", re.IGNORECASE | re.DOTALL
+    r"((?:pass[a-z]*|pwd?|pswd?|loginpas|token|secret|key|auth|cred[a-z]*|sig[a-z]*|\bp)=)(.+)",
+    re.IGNORECASE | re.DOTALL,
 )
 _ADDRESS = re.compile(r"[\w+.-]+://\S+")
 

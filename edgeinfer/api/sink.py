@@ -55,11 +55,12 @@ class Sink(Plugin, ABC):
     def deliver(self, batch: Sequence[Message]) -> None:
         """Return once all of the batch has arrived. After an error, all of it is offered again.
 
-        Raises `DeliveryError`, or `RejectedError` if the far end will never take some of it.
+        Raises `UnavailableError` in an outage, and `RejectedError` if the far end will never take some of
+        it. After any other error, the host looks for a message that always fails.
         """
 
     def check(self) -> None:
-        """Called about once a second while there is nothing to send. Raises if the connection is lost."""
+        """Called about twice a second while there is nothing to send. Raises if the connection is lost."""
 
     def close(self) -> None:
         """Called after each failure, a failed `connect` included, and at the end."""

@@ -69,8 +69,11 @@ def _brief(value: Any) -> str:
 
 def _write_card(model: Model, out: Path | None) -> Path:
     from edgeinfer.api import EdgeInferError
+    from edgeinfer.models.bundle import is_bundle
     from edgeinfer.models.card import card_text, card_values
 
+    if out is None and is_bundle(model.file.path.parent):
+        raise EdgeInferError("a bundle has its card already, in model.yaml; name another file with --out")
     path = out or model.file.path.with_suffix(".yaml")
     text = card_text(card_values(model.facts))
     if path.exists() and path.read_bytes() != text.encode():

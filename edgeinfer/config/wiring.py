@@ -56,7 +56,7 @@ def _names(
 
 def _in_order(inputs: dict[str, Any], problems: Problems) -> list[str]:
     while True:
-        sorter = TopologicalSorter[str](dict.fromkeys(inputs, ()))  # Ties keep the file's order.
+        sorter: TopologicalSorter[str] = TopologicalSorter(dict.fromkeys(inputs, ()))  # Ties keep the file's order.
         for name, given in inputs.items():
             sorter.add(name, *(each for each in given if each in inputs))
         try:

@@ -9,20 +9,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
 
-from edgeinfer.api import Json, Message, RejectedError, Sink, SinkClosedError, describe
+from edgeinfer.api import DeliveryError, Json, Message, RejectedError, Sink, SinkClosedError, UnavailableError, describe
 from edgeinfer.daemon.backoff import Backoff
+from edgeinfer.daemon.logs import Repeats
 from edgeinfer.daemon.outbox import Batch, Outbox
+from edgeinfer.daemon.trial import Trial
 
 log = logging.getLogger(__name__)
 
 State = Literal["connecting", "up", "down", "closed", "failed"]
 
-_IDLE_SECONDS = 1.0
-_FAILURES_BEFORE_TRIAL = 2
-_TRIALS_TO_CONVICT = 2
-_FAILURES_OF_AN_OUTAGE = _FAILURES_BEFORE_TRIAL + _TRIALS_TO_CONVICT
+_IDLE_SECONDS = 0.5
+_TRIAL_PAUSE_SECONDS = 0.05
+_SETBACKS_OF_AN_OUTAGE = 4
 _STEADY_SECONDS = 10.0
-_BRIEF_CONNECTIONS_TO_HINT = 3
+_TREND_SECONDS = 15.0
 
 
 class Delivery:
@@ -36,11 +37,13 @@ class Delivery:
         self._drain_until = 0.0
         self._latest: dict[tuple[str, str], Message] = {}
         self._sent: dict[tuple[str, str], Message] = {}
-        self._known_good: Message | None = None
-        self._one_by_one = self._failures = self._convictions = 0
-        self._backoff = Backoff()
-        self._connected = False
-        self._brief_connections = 0
+        self._trial, self._backoff = Trial(), Backoff()
+        self._message_failed = False
+        self._setbacks = 0
+        self._trend = (0.0, 0)
+        self._falling_behind = False
+        self._repeats = Repeats(_STEADY_SECONDS)
+        self._announce_up = sink.spooled
         self._thread = threading.Thread(target=self._run, name=f"sink {outbox.name}", daemon=True)
 
     def start(self) -> None:
@@ -62,58 +65,59 @@ class Delivery:
     def has_settled(self) -> bool:
         """Whether waiting any longer would deliver nothing more."""
         if self.state == "down":  # A far end that only chokes on one message is still reachable.
-            return not self.outbox.queued or not self._connected or self._failures > _FAILURES_OF_AN_OUTAGE
+            return not self.outbox.queued or self._setbacks >= _SETBACKS_OF_AN_OUTAGE
         return self.state != "connecting" and (self.state != "up" or not self.outbox.queued)
 
     def health(self) -> Json:
-        return {"type": self.sink.name, "state": self.state, **self.outbox.accounts(), "last_error": self.last_error}
+        accounts = self.outbox.accounts()
+        behind = self._falling_behind and self.state == "up" and accounts["spooled"] > 0
+        return {
+            "type": self.sink.name,
+            "state": self.state,
+            **accounts,
+            "falling_behind": behind,
+            "last_error": self.last_error,
+        }
 
     def _run(self) -> None:
         while self.state not in ("closed", "failed"):
-            started = time.monotonic()
+            started, pause = time.monotonic(), 0.0
+            self._message_failed = False
             try:
-                self._connect()
+                self.sink.connect()
+                self._sent.clear()
                 self._serve()
                 self.state = "closed"
             except SinkClosedError:
                 self.state = "closed"
             except Exception as error:
                 log.debug("sink %s failed", self.outbox.name, exc_info=True)
-                self._failures += self._connected and self.outbox.queued > 0
-                self._fail(describe(error), time.monotonic() - started)
+                pause = self._pause_after(error, time.monotonic() - started)
+                self._fail(describe(error))
             with suppress(Exception):
                 self.sink.close()
-            if self.state == "down" and self._stopping.wait(self._backoff.next()):
+            if self.state == "down" and self._stopping.wait(pause):
                 break
         self._wake()
 
-    def _connect(self) -> None:
-        try:
-            self.sink.connect()
-        except Exception:
-            self._connected = False
-            raise
-        self._connected = True
-        self._sent.clear()
-
     def _serve(self) -> None:
-        if not (
-            self._failures and self.outbox.queued
-        ):  # Otherwise a connection proves nothing: a delivery has to succeed.
+        if self.state == "connecting" or not self.outbox.queued:  # Otherwise a delivery has to prove it.
             self._become_up()
-        while True:
+        self._trend = time.monotonic(), self.outbox.queued
+        while not (self._stopping.is_set() and (not self.outbox.queued or time.monotonic() > self._drain_until)):
             self._send_latest()
-            stopping = self._stopping.is_set()
-            if stopping and (not self.outbox.queued or time.monotonic() > self._drain_until):
-                return
-            if batch := self.outbox.next_batch(1 if self._one_by_one else self.sink.window):
+            if self._trial.control_due:
+                self._send_control()
+            if batch := self.outbox.one_at(0) if self._trial.singles else self.outbox.next_batch(self.sink.window):
                 self._send(batch)
                 self._become_up()
+                self._note_trend()
                 continue
             self.sink.check()
             if self.outbox.queued:  # It came just now, or it lies on a disk that is failing.
                 time.sleep(0.01)
             self.outbox.wait(_IDLE_SECONDS, lambda: self._stopping.is_set() or self._latest != self._sent)
+        self._send_latest()
 
     def _send_latest(self) -> None:
         if changed := {key: each for key, each in self._latest.copy().items() if self._sent.get(key) is not each}:
@@ -122,59 +126,67 @@ class Delivery:
             self._sent |= changed
 
     def _send(self, batch: Batch) -> None:
-        messages = batch.messages
-        on_trial = self._failures >= _FAILURES_BEFORE_TRIAL and self._control_passes(messages)
         try:
-            if messages:
+            self._deliver(batch)
+        except Exception as error:
+            # The fault may lie in one message, which must not hold up the rest for ever.
+            if self._message_failed and self._trial.failed(batch.messages):
+                self.outbox.settle(batch, 1, f"one message always fails, while others pass ({describe(error)})")
+                self._trial.settled()
+            raise
+        self._trial.settled()
+
+    def _send_control(self) -> None:
+        place = min(self._trial.control_place, self.outbox.queued - 1)
+        passed = False
+        try:
+            if place > 0 and (control := self.outbox.one_at(place)) and self._trial.admits(control.messages):
+                self._deliver(control)
+                passed = True
+        finally:
+            self._trial.control_ended(passed=passed)
+        if not passed:
+            self._message_failed = True
+            raise DeliveryError(self.last_error)
+
+    def _deliver(self, batch: Batch) -> None:
+        try:
+            if messages := batch.messages:
                 self.sink.deliver(messages)
-                self._known_good = messages[-1]
         except RejectedError as error:
             self.outbox.settle(batch, error.count, str(error))
         except Exception as error:
-            # The fault may lie in one message, which must not hold up the rest for ever.
-            self._one_by_one = max(self._one_by_one, len(batch))
-            self._convictions += on_trial
-            if self._convictions >= _TRIALS_TO_CONVICT:
-                self.outbox.settle(batch, 1, f"one message always fails, while others pass ({describe(error)})")
-                self._move_on()
+            self._message_failed = not isinstance(error, UnavailableError)
             raise
         else:
             self.outbox.settle(batch)
-        self._move_on()
+        self._setbacks = 0
 
-    def _control_passes(self, suspects: list[Message]) -> bool:
-        """Send another message, uncounted. If that fails too, this raises: it is an outage."""
-        control = self._known_good or self.outbox.newest_result() or self.outbox.second_oldest()
-        if control is None or control in suspects:
-            return False
-        convictions, self._convictions = self._convictions, 0
-        with suppress(RejectedError):
-            self.sink.deliver([control])
-        self._convictions = convictions
-        self._backoff.reset()
-        return True
+    def _pause_after(self, error: Exception, lasted: float) -> float:
+        # A far end that keeps hanging up soon after it has taken messages is called less and less often.
+        hung_up_soon = self.state == "up" and lasted < _STEADY_SECONDS and not isinstance(error, UnavailableError)
+        if self._message_failed and self._trial.in_session:
+            return _TRIAL_PAUSE_SECONDS
+        self._setbacks += 1 if self._message_failed else _SETBACKS_OF_AN_OUTAGE
+        if self.state == "up" and not hung_up_soon:
+            self._backoff.reset()
+        return self._backoff.next()
 
-    def _move_on(self) -> None:
-        self._one_by_one = max(0, self._one_by_one - 1)
-        self._failures = self._convictions = 0
-        self._backoff.reset()
+    def _note_trend(self) -> None:
+        since, queued = self._trend
+        if time.monotonic() - since > _TREND_SECONDS:
+            self._falling_behind = self.outbox.queued > queued
+            self._trend = time.monotonic(), self.outbox.queued
 
     def _become_up(self) -> None:
-        if self.state != "up" and self.sink.spooled and self._brief_connections < _BRIEF_CONNECTIONS_TO_HINT:
+        if self._announce_up:
             log.info("sink %s is up", self.outbox.name)
-        self.state = "up"
+        self.state, self._announce_up = "up", False
 
-    def _fail(self, reason: str, lasted: float) -> None:
-        if self.state != "up" or lasted > _STEADY_SECONDS:
-            self._brief_connections = 0
-        else:
-            self._brief_connections += 1
-        if self.state == "up" and lasted > _STEADY_SECONDS:
-            self._backoff.reset()
-        if flapping := self._brief_connections >= _BRIEF_CONNECTIONS_TO_HINT:
-            reason += "; it keeps doing so, as when two devices share a client_id"
+    def _fail(self, reason: str) -> None:
         if not self.sink.spooled:
             log.error("sink %s failed: %s", self.outbox.name, reason)
-        elif reason != self.last_error or (self.state != "down" and not flapping):
+        elif (self.state != "down" or reason != self.last_error) and self._repeats.is_news(reason):
             log.warning("sink %s is down, and its messages are queued: %s", self.outbox.name, reason)
+            self._announce_up = True
         self.state, self.last_error = "down" if self.sink.spooled else "failed", reason

@@ -53,6 +53,10 @@ def remember(setup: Setup) -> None:
         log.error("this config can't be kept to fall back on: %s", describe(error))
 
 
+def is_kept(config: Path) -> bool:
+    return os.path.exists(_folder(config) / _MANIFEST)  # noqa: PTH110 (pathlib raises if it may not look)
+
+
 def last_good(config: Path, registry: Registry) -> Plan | None:
     folder = _folder(config).absolute()
     try:

@@ -16,7 +16,7 @@ def model_health(graph: Graph, failures: Mapping[str, int]) -> Json:
     return {
         name: {
             **node.step.model.summary(),
-            "latency_ms": round(median(node.seconds.copy()) * 1000, 1) if node.seconds else None,
+            "latency_ms": round(median(node.record.seconds.copy()) * 1000, 1) if node.record.seconds else None,
             "failures": failures.get(name, 0),
         }
         for name, node in graph.nodes.items()
@@ -36,6 +36,8 @@ def outages(sources: Json, sinks: Json) -> Iterator[str]:
             yield f"sink {name} is not connected yet"
         elif sink["state"] in ("down", "failed"):
             yield f"sink {name} is down: {sink['last_error']}"
+        if sink["falling_behind"]:
+            yield f"sink {name} is too slow, and its queue keeps growing"
         if sink["spool_error"] and sink["queued"]:
             yield f"sink {name} can't write its spool: {sink['spool_error']}"
         if sink["last_loss"] and sink["last_loss_age_s"] < RECENT_LOSS_SECONDS:

@@ -44,6 +44,7 @@ class Inbox:
     def __init__(self, limit: int | None = None) -> None:
         self._changed = threading.Condition()
         self._lanes: deque[Lane] = deque()
+        self._in_graph: set[Job] = set()  # Also those whose source a reload has removed.
         self._graph = Graph([])
         self._workers = 0
         self._remaining = limit
@@ -103,6 +104,7 @@ class Inbox:
         lane = job.lane
         with self._changed:
             job.outcome = outcome
+            self._in_graph.remove(job)
             self._changed.notify_all()
         with lane.emitting:
             while lane.jobs and (ready := lane.jobs[0].outcome):
@@ -119,7 +121,7 @@ class Inbox:
 
     def longest_job_seconds(self) -> float:
         with self._changed:
-            starts = [job.started for lane in self._lanes for job in lane.jobs if not job.outcome]
+            starts = [job.started for job in self._in_graph]
         return time.monotonic() - min(starts) if starts else 0
 
     def _can_serve(self, lane: Lane) -> bool:
@@ -132,6 +134,7 @@ class Inbox:
         if not lane.live:  # How long a file was made to wait is no part of its latency.
             frame = replace(frame, time=time.time(), captured_at=now)
         lane.jobs.append(job := Job(lane, frame, self._graph, now))
+        self._in_graph.add(job)
         self._lanes.remove(lane)
         self._lanes.append(lane)
         if self._remaining is not None:

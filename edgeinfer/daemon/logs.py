@@ -8,6 +8,7 @@ import re
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Iterable
 
 from edgeinfer.api import mask_addresses
@@ -60,6 +61,7 @@ def configure_logging(scrub: Scrubber) -> None:
     for package in ("edgeinfer", "edgeinfer_plugins"):
         logging.getLogger(package).setLevel(logging.DEBUG if os.environ.get("EDGEINFER_DEBUG") else logging.INFO)
     logging.captureWarnings(capture=True)
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # A picture that it can't read gets an error of ours.
     threading.excepthook = lambda failure: logging.getLogger(__name__).error(
         "a thread failed", exc_info=failure.exc_value
     )
@@ -73,12 +75,14 @@ def printable(text: str) -> str:
 class Repeats:
     """Tells the first of a run of like troubles from the rest, so that none is logged for every frame."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds: float = _REPEAT_SECONDS) -> None:
+        self._seconds = seconds
         self._last: dict[str, float] = {}
 
     def is_news(self, kind: str) -> bool:
         now = time.monotonic()
-        if now - self._last.get(kind, -_REPEAT_SECONDS) < _REPEAT_SECONDS:
+        self._last = {each: moment for each, moment in self._last.copy().items() if now - moment < self._seconds}
+        if kind in self._last:
             return False
         self._last[kind] = now
         return True

@@ -35,6 +35,8 @@ _RETRY_DISK_SECONDS = 2.0
 class Batch:
     from_disk: Sequence[Queued] = ()
     from_memory: Sequence[Queued] = ()
+    leads: bool = True
+    """Whether no older message is left behind on disk."""
 
     @property
     def messages(self) -> list[Message]:
@@ -114,6 +116,15 @@ class Outbox:
                     return Batch(backlog[: most - len(live)], live)
                 return Batch(backlog, list(islice(fresh, most - len(backlog))))
 
+    def one_at(self, place: int) -> Batch:
+        """The message that is so many behind the oldest, alone."""
+        with self._disk:
+            if place < self._on_disk:
+                return Batch((self._use_disk(lambda spool: spool.oldest(place + 1)) or [])[place:], leads=not place)
+            with self._state:
+                fresh = (Queued(number, message) for number, (message, _) in self._memory.items())
+                return Batch((), list(islice(fresh, place - self._on_disk, place - self._on_disk + 1)))
+
     def settle(self, batch: Batch, rejected: int = 0, reason: str = "") -> None:
         """The batch has been dealt with: `rejected` of it for good, and the rest delivered."""
         with self._disk:
@@ -125,12 +136,11 @@ class Outbox:
                 self._count(len(batch.from_memory) - len(spooled_meanwhile), rejected, reason)
                 rejected = max(0, rejected - len(batch.from_memory) + len(spooled_meanwhile))
             if self._on_disk and (batch.from_disk or spooled_meanwhile):
-                through = batch.from_disk[-1].number if batch.from_disk else 0
+                through = batch.from_disk[-1].number if batch.from_disk and batch.leads else 0
+                others = [*map(self._on_disk_as, spooled_meanwhile)]
+                others += [] if batch.leads else [number for number, _ in batch.from_disk]
                 damaged = sum(message is None for _, message in batch.from_disk)
-                removed = (
-                    self._use_disk(lambda spool: spool.remove(through, [*map(self._on_disk_as, spooled_meanwhile)]))
-                    or 0
-                )
+                removed = self._use_disk(lambda spool: spool.remove(through, others)) or 0
                 with self._state:
                     self._on_disk -= removed
                     self._count(removed, rejected + damaged, "its spool is damaged" if damaged else reason)
@@ -158,15 +168,6 @@ class Outbox:
                 self._dropped -= sum(not self._forget(number) for number, _ in waited)
                 self._on_disk += len(waited) - evicted
                 self._drop(evicted, "its spool is full; raise spool_size to keep more")
-
-    def newest_result(self) -> Message | None:
-        with self._state:
-            return next((each for each, _ in reversed(self._memory.values()) if each.kind == "result"), None)
-
-    def second_oldest(self) -> Message | None:
-        with self._disk:
-            oldest = self._use_disk(lambda spool: spool.oldest(2)) if self._on_disk else None
-        return oldest[1].message if oldest and len(oldest) > 1 else None
 
     def close(self, *, quietly: bool = False) -> None:
         """Whatever can't be written now is counted as dropped."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import time
 from collections.abc import Callable
 
 from edgeinfer.api import Json, Message
@@ -11,7 +12,7 @@ from edgeinfer.daemon.health import model_health, outages
 from edgeinfer.daemon.outlets import Outlets
 from edgeinfer.daemon.pipeline import Pipeline
 from edgeinfer.daemon.setup import Setup
-from edgeinfer.daemon.supervision import Failures
+from edgeinfer.daemon.supervision import HOPELESS_SECONDS, Failures, failing_nodes
 from edgeinfer.graph.records import Outcome, Recorder, encode
 
 log = logging.getLogger(__name__)
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 # With the pauses for saying goodbye, these keep a stop under five seconds.
 _FINISH_FRAMES_SECONDS = 1.5
 _DRAIN_SECONDS = 1.5
+_RUNS_TO_PROVE = 3
 
 
 class Running:
@@ -44,7 +46,7 @@ class Running:
         }
         self.outlets.switch(setup.sinks, setup.plan.sinks)
         self.setup = setup
-        self._failures.forget_streaks()
+        self._switched_at = time.monotonic()
         self._pipeline.switch(setup.graph, feeders, setup.budget.workers)
 
     def fatal_fault(self) -> str | None:
@@ -54,9 +56,17 @@ class Running:
             return "a worker crashed"
         if self._pipeline.longest_frame_seconds() > (limit := self.setup.plan.hang_timeout):
             return f"inference has hung: a frame has been in the graph for {limit:g} s (hang_timeout)"
-        if self._failures.is_hopeless():
-            return self._failures.problems()[0]
+        if failing := failing_nodes(self.setup.graph, HOPELESS_SECONDS):
+            return failing[0]
         return "a sink has failed" if self.outlets.any_in("failed") else None
+
+    def has_proved_itself(self) -> bool:
+        """Whether every node has worked on real frames, or has had time enough and not failed."""
+        records = [node.record for node in self.setup.graph.nodes.values()]
+        if any(record.failures_in_a_row for record in records):
+            return False
+        had_time = time.monotonic() - self._switched_at > self.setup.plan.hang_timeout + HOPELESS_SECONDS
+        return had_time or all(len(record.seconds) >= _RUNS_TO_PROVE for record in records)
 
     def sources_have_ended(self) -> bool:
         return self._pipeline.is_done()
@@ -73,8 +83,13 @@ class Running:
     def health(self) -> Json:
         sources = {name: feeder.health() for name, feeder in self._pipeline.feeders.items()}
         sinks = self.outlets.health()
+        unreadable = [
+            f"source {name} gives only unreadable pictures: {reason}"
+            for name, reason in self._failures.unreadable_sources().items()
+            if name in sources
+        ]
         return {
-            "problems": [*self._failures.problems(), *outages(sources, sinks)],
+            "problems": [*failing_nodes(self.setup.graph), *unreadable, *outages(sources, sinks)],
             "sources": sources,
             "models": model_health(self.setup.graph, self._failures.by_node),
             "sinks": sinks,
@@ -84,6 +99,12 @@ class Running:
         self.outlets.release()
         self._pipeline.stop(_FINISH_FRAMES_SECONDS)
         self.outlets.close(_DRAIN_SECONDS)
+
+    def abandon(self) -> None:
+        """Keep what is unsent, without waiting for any thread."""
+        self._pipeline.stop(0)
+        for delivery in self.outlets.deliveries.values():
+            delivery.outbox.spill(older_than=0)
 
     def _publish(self, outcome: Outcome) -> None:
         self._failures.note(outcome)

@@ -21,6 +21,7 @@ from edgeinfer.config.reading import read_config
 from edgeinfer.daemon import fallback
 from edgeinfer.daemon.health import scrubbed
 from edgeinfer.daemon.logs import Scrubber
+from edgeinfer.daemon.memory import release_memory
 from edgeinfer.daemon.running import Running
 from edgeinfer.daemon.setup import Setup, prepare
 from edgeinfer.daemon.state_lock import locked
@@ -33,6 +34,9 @@ log = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.5
 _ENDING_TICK_SECONDS = 0.02
+_TIDY_SECONDS = 60
+_STOP_SECONDS = 4.0
+_LAST_WRITE_SECONDS = 0.5
 _HEALTH_SECONDS = 10
 _LONGEST_LOAD_SECONDS = 1800
 
@@ -46,12 +50,14 @@ class Daemon:
         self._registry = Registry()
         self._systemd = Notifier()
         self._wakeups: SimpleQueue[None] = SimpleQueue()  # Unlike an Event, safe in a signal handler.
-        self._stop_asked = self._reload_asked = False
+        self._stops: SimpleQueue[None] = SimpleQueue()
+        self._stop_asked = self._reload_asked = self._to_remember = False
         self._state = "starting"
         self._started = time.monotonic()
         self._running: Running | None = None
         self._reload: Future[Setup] | None = None
         self._reloads = 0
+        self._tidy_at = self._started + _TIDY_SECONDS
         self._loading_since = self._started
         self._remembering = threading.Lock()
         self._config_problem: str | None = None
@@ -62,6 +68,7 @@ class Daemon:
         """Returns the exit code. Raises `EdgeInferError` if it can't start."""
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             signal.signal(number, self._on_signal)
+        threading.Thread(target=self._enforce_stop, name="stop", daemon=True).start()
         for plugin, reason in self._registry.broken.items():
             log.warning("the plugin %s failed to load: %s", plugin, reason)
         with ExitStack() as stack:
@@ -75,7 +82,7 @@ class Daemon:
             stack.enter_context(locked(setup.plan.state_dir))
             running = self._running = Running(setup, self._scrubber, self._wake)
             stack.callback(self._stop, running)
-            self._become_ready(None if self._config_problem else setup)
+            self._become_ready(is_new=not self._config_problem)
             del loading, setup  # Or these would keep the first models in memory after a reload.
             self._supervise(running)
             ended_by_itself = running.sources_have_ended() and not self._stop_asked
@@ -112,6 +119,10 @@ class Daemon:
             if self._reload_asked and not self._reload:
                 self._begin_reload(running.setup)
             self._publish_health(running)
+            self._remember_once_proved(running)
+            if time.monotonic() > self._tidy_at:
+                self._tidy_at = time.monotonic() + _TIDY_SECONDS
+                release_memory()
             self._sleep(_ENDING_TICK_SECONDS if running.sources_have_ended() else _TICK_SECONDS)
         self._fault = running.fatal_fault()
 
@@ -144,24 +155,40 @@ class Daemon:
         if error := reload.exception():
             log.error("%s\nthe reload is refused, and the old config keeps running", describe(error))
             self._config_problem = f"the last reload was refused, and the old config is running: {describe(error)}"
-            self._become_ready(None)
+            self._become_ready(is_new=False)
         else:
             running.switch(reload.result())
             self._config_problem = None
             log.info("reloaded")
-            self._become_ready(running.setup)
+            self._become_ready(is_new=True)
         self._reloads += 1
+        self._tidy_at = time.monotonic() + _TICK_SECONDS  # Once the frames in progress have let go of the old graph.
 
-    def _become_ready(self, proven: Setup | None) -> None:
+    def _become_ready(self, *, is_new: bool) -> None:
+        assert self._running
+        self._state = "running"
+        self._systemd.ready()
+        # A run over a few files has no use for copies of its models.
+        endless = any(source.endless for source in self._running.setup.sources.values())
+        self._to_remember |= is_new and (self._may_fall_back or endless)
+
+    def _remember_once_proved(self, running: Running) -> None:
         def remember(setup: Setup) -> None:
             with self._remembering:
                 fallback.remember(setup)
 
-        self._state = "running"
-        self._systemd.ready()
-        # A run over a few files has no use for copies of its models.
-        if proven and (self._may_fall_back or any(source.endless for source in proven.sources.values())):
-            threading.Thread(target=remember, args=[proven], name="last good", daemon=True).start()
+        if self._to_remember and (running.has_proved_itself() or not fallback.is_kept(self._config)):
+            self._to_remember = False
+            threading.Thread(target=remember, args=[running.setup], name="last good", daemon=True).start()
+
+    def _enforce_stop(self) -> None:
+        """Whatever the main thread is stuck on, such as a log that nobody reads."""
+        self._stops.get()
+        time.sleep(_STOP_SECONDS)
+        threading.Timer(_LAST_WRITE_SECONDS, os._exit, [0]).start()
+        if self._running:
+            self._running.abandon()
+        os._exit(0)
 
     def _publish_health(self, running: Running) -> None:
         health = self.health()
@@ -175,6 +202,8 @@ class Daemon:
         self._state = "stopping"
         self._systemd.stopping()
         self._publish_health(running)
+        if not self._fault:
+            self._remember_once_proved(running)
         running.stop()
         if self._remembering.acquire(timeout=0.5):
             self._remembering.release()
@@ -207,4 +236,5 @@ class Daemon:
             self._reload_asked = True
         else:
             self._stop_asked = True
+            self._stops.put(None)
         self._wake()

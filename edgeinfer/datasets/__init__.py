@@ -10,7 +10,7 @@ from edgeinfer.datasets.class_folders import read_class_folders, read_zipped_cla
 from edgeinfer.datasets.coco import is_coco, read_coco
 from edgeinfer.datasets.dataset import Boxes, Dataset, Sample
 from edgeinfer.datasets.tree import Tree
-from edgeinfer.datasets.voc import read_voc
+from edgeinfer.datasets.voc import is_voc, read_voc
 from edgeinfer.datasets.yolo import has_label_files, is_data_yaml, read_data_yaml, read_yolo_folders
 
 __all__ = ["Boxes", "Dataset", "Sample", "open_dataset"]
@@ -39,6 +39,6 @@ def _open_folder(tree: Tree) -> Dataset:
         return read_data_yaml(described[0])
     if coco := list(filter(is_coco, tree.with_suffix(".json"))):
         return read_coco(coco, tree.root)
-    if tree.with_suffix(".xml"):
+    if any(map(is_voc, tree.with_suffix(".xml"))):
         return read_voc(tree)
     return read_yolo_folders(tree) if has_label_files(tree) else read_class_folders(tree)

@@ -7,6 +7,8 @@ from collections import defaultdict
 from functools import cached_property
 from pathlib import Path, PureWindowsPath
 
+from edgeinfer.api import InputError
+from edgeinfer.datasets.dataset import UNSPLIT, split_in
 from edgeinfer.vision.media import PICTURE_SUFFIXES, walk
 
 
@@ -28,18 +30,33 @@ class Tree:
     def picture_for(self, name: str, annotation: Path) -> Path | None:
         """The picture that an annotation means. Its stated folders are often those of another machine."""
         stated = PureWindowsPath(name)  # Takes both kinds of slash.
-        words = {part.lower() for part in stated.parts}
-        home = set(annotation.parts)
+        home = annotation.absolute().relative_to(self.root.absolute()).parts
+        split = split_in(stated.parts[-2:-1] + (home if annotation.suffix.lower() == ".json" else home[:-1]))
+        folders = {part.lower() for part in stated.parts[:-1]}
 
-        def closeness(file: Path) -> tuple[bool | int, ...]:
+        def closeness(file: Path) -> tuple[int, ...]:
+            parts = self.parts(file)[:-1]
             return (
-                len(words & {part.lower() for part in file.parts}),
-                len(home & set(file.parts)),
-                any(part in annotation.stem for part in self.parts(file)[:-1]),
-                not any(part.startswith("Segmentation") for part in file.parts),
+                split_in(parts) == split,
+                len(folders & {part.lower() for part in parts}),
+                len(set(home) & set(parts)),
+                not any(part.startswith("Segmentation") for part in parts),
+                file.name == stated.name,
             )
 
-        return max(self._by_stem.get(_fold(stated.stem), ()), key=closeness, default=None)
+        found = self._by_stem.get(_fold(stated.stem), [])
+        if split != UNSPLIT and split in self._splits:  # Each split may number its pictures from 0.
+            found = [file for file in found if split_in(self.parts(file)[:-1]) in (split, UNSPLIT)]
+        found = sorted(found, key=closeness, reverse=True)
+        if len(found) > 1 and closeness(found[0]) == closeness(found[1]):
+            raise InputError(
+                f"{annotation}: {name} may be {found[0]} or {found[1]}; give its folder too, or move one away"
+            )
+        return found[0] if found else None
+
+    @cached_property
+    def _splits(self) -> set[str]:
+        return {split_in(folder) for folder in {self.parts(file)[:-1] for file in self.pictures}}
 
     @cached_property
     def _by_stem(self) -> dict[str, list[Path]]:

@@ -15,10 +15,16 @@ from edgeinfer.documents.text import read_text
 from edgeinfer.vision.media import natural_key
 
 
+def is_voc(path: Path) -> bool:
+    return "<annotation" in read_text(path)
+
+
 def read_voc(tree: Tree) -> Dataset:
     if tree.root.absolute().name == "Annotations" and not tree.pictures:
         tree = Tree(tree.root.absolute().parent)
-    parsed = {file: root for file in tree.with_suffix(".xml") if (root := _parse(file)).tag == "annotation"}
+    parsed = {
+        file: root for file in filter(is_voc, tree.with_suffix(".xml")) if (root := _parse(file)).tag == "annotation"
+    }
     if not parsed:
         raise InputError(f"the XML files in {tree.root} are not Pascal VOC; export the data set as VOC, COCO or YOLO")
     names = sorted(

@@ -21,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _NAME_FILES = ("classes.txt", "obj.names", "classes.names", "labels.txt", "_darknet.labels")
 _SPLIT_KEYS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
+_PICTURE_FOLDERS = ("images", "jpegimages")
 _OVERHANG = 0.5
 
 
@@ -29,7 +30,9 @@ def is_data_yaml(path: Path) -> bool:
 
 
 def has_label_files(tree: Tree) -> bool:
-    return any(_label_file(picture).is_file() for picture in tree.pictures)
+    """Captions are .txt files too, but don't begin with numbers."""
+    labels = (label for picture in tree.pictures if (label := _label_file(picture)).is_file())
+    return any(re.match(r"\s*\S+\s+[\d.]", read_text(label)) for label in labels)
 
 
 def read_data_yaml(path: Path) -> Dataset:
@@ -58,13 +61,13 @@ def read_data_yaml(path: Path) -> Dataset:
         else:
             document.problems.add((key,), "there is no such folder or list; give it relative to this file")
     document.problems.raise_if_any()
-    return _read(splits or _by_split(Tree(path.parent)), names, path)
+    return _read(splits or _by_split(Tree(path.parent)), names, path, key_points="kpt_shape" in data)
 
 
 def read_yolo_folders(tree: Tree) -> Dataset:
     # The folder given may be `images/val`, with the names two levels up. No other folder's names are taken.
     folders = [tree.root.absolute()]
-    while folders[-1].name == "images" or split_named(folders[-1].name):
+    while folders[-1].name.lower() in _PICTURE_FOLDERS or split_named(folders[-1].name):
         folders.append(folders[-1].parent)
     near = [folder / name for folder in folders for name in (*_NAME_FILES, "data.yaml")]
     inside = [file for file in tree.files if file.name in _NAME_FILES]
@@ -82,7 +85,9 @@ def _by_split(tree: Tree) -> dict[str, list[Path]]:
 def _find(config: Path, stated_root: Any, entry: str) -> Path | None:
     """`path` is often that of another machine, and Roboflow starts each entry with a needless `../`."""
     entry = entry.replace("\\", "/")
-    roots = [config.parent / str(stated_root or ""), config.parent]
+    roots = [config.parent / folder / str(stated_root or "") for folder in ("", "datasets", "../datasets")] + [
+        config.parent
+    ]
     options = [root / name for name in (entry.removeprefix("../"), entry) for root in roots]
     return next((option for option in options if option.exists()), None)
 
@@ -98,18 +103,20 @@ def _pictures(place: Path, root: Path) -> Iterator[Path]:
 
 def _label_file(picture: Path) -> Path:
     parts = picture.absolute().with_suffix(".txt").parts
-    if "images" in parts:
-        last = len(parts) - 1 - parts[::-1].index("images")
-        if (apart := Path(*parts[:last], "labels", *parts[last + 1 :])).is_file():
+    last = max((n for n, part in enumerate(parts) if part.lower() in _PICTURE_FOLDERS), default=None)
+    for folder in ("labels", "Labels") if last is not None else ():
+        if (apart := Path(*(folder if n == last else part for n, part in enumerate(parts)))).is_file():
             return apart
     return picture.with_suffix(".txt")
 
 
-def _read(pictures: Mapping[str, Sequence[Path]], names: Sequence[str] | None, origin: Path) -> Dataset:
+def _read(
+    pictures: Mapping[str, Sequence[Path]], names: Sequence[str] | None, origin: Path, *, key_points: bool = False
+) -> Dataset:
     splits = {}
     highest = -1
     for split, files in pictures.items():
-        labelled = {file: _rows(label, names) for file in files if (label := _label_file(file)).is_file()}
+        labelled = {file: _rows(label, names, key_points) for file in files if (label := _label_file(file)).is_file()}
         if not labelled:  # Such as a test split whose labels are withheld.
             continue
         if bare := len(files) - len(labelled):
@@ -121,12 +128,12 @@ def _read(pictures: Mapping[str, Sequence[Path]], names: Sequence[str] | None, o
     return Dataset("YOLO", Detections.kind, names or [str(n) for n in range(highest + 1)], splits)
 
 
-def _rows(path: Path, names: Sequence[str] | None) -> list[Box]:
+def _rows(path: Path, names: Sequence[str] | None, key_points: bool) -> list[Box]:
     rows = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         try:
             if line.strip():
-                rows.append(_box(line.split(), len(names) if names else MAX_LABELS))
+                rows.append(_box(line.split()[: 5 if key_points else None], len(names) if names else MAX_LABELS))
         except ValueError as error:
             raise InputError(f"{path}:{number}: {error}") from None
     return rows

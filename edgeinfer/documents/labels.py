@@ -19,6 +19,10 @@ _NUMBERED = re.compile(r"(\d{1,9})(?:\s*[:,;]\s*|\s+)(\S.*)")
 _WORDNET_ID = re.compile(r"n\d{8}")
 
 
+def is_background(label: str) -> bool:
+    return label == UNUSED or label.strip("_").lower() in ("background", "unlabeled", "dummy")
+
+
 def read_labels(path: Path) -> tuple[str, ...]:
     """Names by class id, with `UNUSED` for an id that has none. Raises `ConfigError`."""
     return parse_labels(read_text(path), path)

@@ -49,7 +49,10 @@ def validate(
             where = (*key, *_existing_part(error, data))
             # The reader may have faulted this value already, and what it left in its place means nothing.
             if not (where and problems.within(where)):
-                problems.add(where, _explain(error, model, also_known))
+                line = problems.line_of(where)
+                if error["type"] == "extra_forbidden":  # With its colon missing, a key swallows its value.
+                    where = (*where[:-1], str(where[-1]).partition(" ")[0])
+                problems.add(where, _explain(error, model, also_known), line)
         return None
 
 
@@ -69,7 +72,7 @@ def _explain(error: ErrorDetails, model: type[BaseModel], also_known: Iterable[s
     if kind == "extra_forbidden":
         *section, name = error["loc"]
         known = _keys(model, section) if section else [*_keys(model, section), *also_known]
-        return f"unknown key; {suggest(str(name), known) if known else 'this section takes none'}"
+        return f"unknown key; {suggest(str(name).partition(' ')[0], known) if known else 'this section takes none'}"
     if error["input"] is None:
         return "this key has no value; give it one, or remove it"
     if kind == "value_error":

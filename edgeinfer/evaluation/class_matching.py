@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from edgeinfer.api import ModelError, how_to_set
-from edgeinfer.documents.labels import UNUSED
+from edgeinfer.documents.labels import UNUSED, is_background
 from edgeinfer.documents.names import NameIndex
 
 log = logging.getLogger(__name__)
@@ -30,6 +30,12 @@ def match_classes(names: Sequence[str], labels: Sequence[str] | None) -> ClassMa
     labels = labels or [str(n) for n in range(len(names))]
     unnamed = all(label.isdecimal() for label in labels)
     index = NameIndex(labels)
+    numbered = [int(name) for name in names if name.isdecimal() and (unnamed or not index.find(name))]
+    if numbered and (is_background(labels[0]) or (min(numbered), max(numbered)) == (1, len(labels))):
+        raise ModelError(
+            "the data set's classes go by number, and those may be one off from the model's ids. "
+            "Name the data set's classes as the model's labels do"
+        )
     found = {n: ids for n, name in enumerate(names) if name != UNUSED and (ids := _find(name, index, len(labels)))}
     # Of two classes with one name, such as the bird and the machine called crane, take the one in the same place.
     same_count = len(names) == len(labels)
@@ -57,7 +63,9 @@ def match_classes(names: Sequence[str], labels: Sequence[str] | None) -> ClassMa
         from_model,
         [name for n, name in enumerate(names) if n not in from_data and name != UNUSED],
         [label for n, label in enumerate(labels) if n not in from_model and (unnamed or not label.isdecimal())],
-        {names[n]: labels[n] for n in by_index if not unnamed},
+        {}
+        if unnamed
+        else {names[n]: labels[n] for n in by_index} | {str(n): labels[n] for n in numbered if n < len(labels)},
     )
 
 

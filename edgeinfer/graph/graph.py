@@ -25,6 +25,27 @@ class NodeError(EdgeInferError):
         self.node = node
 
 
+@dataclass
+class TrackRecord:
+    """How a node has been doing. Workers write it without a lock, since a count that is off by one is harmless."""
+
+    seconds: deque[float] = field(default_factory=lambda: deque(maxlen=_TIMINGS_KEPT))
+    """How long its latest runs took."""
+    failures_in_a_row: int = 0
+    failing_since: float = 0
+    last_error: str = ""
+
+    def succeeded(self, seconds: float) -> None:
+        self.seconds.append(seconds)
+        self.failures_in_a_row = 0
+
+    def failed(self, error: Exception) -> None:
+        if not self.failures_in_a_row:
+            self.failing_since = time.monotonic()
+        self.failures_in_a_row += 1
+        self.last_error = describe(error)
+
+
 @dataclass(frozen=True)
 class GraphNode:
     name: str
@@ -32,8 +53,7 @@ class GraphNode:
     inputs: tuple[str, ...]
     sources: tuple[str, ...]
     publish: bool | None = None
-    seconds: deque[float] = field(default_factory=lambda: deque(maxlen=_TIMINGS_KEPT))
-    """How long its latest runs took."""
+    record: TrackRecord = field(default_factory=TrackRecord)
 
 
 class Graph:
@@ -59,8 +79,10 @@ class Graph:
         except InputError:
             raise
         except Exception as error:
+            node.record.failed(error)
             raise NodeError(node.name, error) from error
-        node.seconds.append(time.perf_counter() - started)
+        if node.step.has_work(given):
+            node.record.succeeded(time.perf_counter() - started)
         return result
 
     def _published(self, results: dict[str, Result]) -> dict[str, Result]:

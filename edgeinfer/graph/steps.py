@@ -20,6 +20,10 @@ class Step(ABC):
     @abstractmethod
     def run(self, frame: Frame, given: Result | None) -> Result: ...
 
+    def has_work(self, given: Result | None) -> bool:
+        """A run with nothing to do says nothing of a step's speed or its health."""
+        return True
+
 
 class WholeFrameModel(Step):
     accepts = FRAME
@@ -45,11 +49,14 @@ class CropModel(Step):
 
     def run(self, frame: Frame, given: Result | None) -> Result:
         assert isinstance(given, Detections)
-        column = tuple(
-            self._look(frame, found.box) if self._labels is None or found.label in self._labels else None
-            for found in given
-        )
+        column = tuple(self._look(frame, found.box) if self._wants(found.label) else None for found in given)
         return given.attach({self._name: column})
+
+    def has_work(self, given: Result | None) -> bool:
+        return isinstance(given, Detections) and any(self._wants(found.label) for found in given)
+
+    def _wants(self, label: str) -> bool:
+        return self._labels is None or label in self._labels
 
     def _look(self, frame: Frame, box: tuple[float, float, float, float]) -> Result:
         region = region_around(box, frame.picture.size)

@@ -43,11 +43,15 @@ def infer_family(runner: Runner, facts: Facts, registry: Registry) -> type[Decod
     if not all(shape and min(shape) > 0 and shape[0] == 1 for shape in shapes):  # Only a run shows them.
         blank = np.zeros(runner.input.shape, runner.input.dtype)
         shapes = tuple(output.shape for output in runner.copied_outputs(blank))
-    head = _head(shapes, facts)
+    head = _head(runner, shapes, facts)
     matching = [name for name, family in registry.decoders.items() if family.matches(head)]
     if len(matching) == 1:
         facts.add("the output's shape", {"family": matching[0]})
         return registry.decoders[matching[0]]
+    if len(shapes) == 1 and shapes[0][1:] == (7,) and not matching:
+        raise ModelError(
+            "its output [N,7] is that of YOLOv7 with NMS inside; export it with --grid and without --end2end"
+        )
     raise ModelError(
         f"its output {format_shapes(*shapes)} for a {head.input_size} input "
         + (f"fits both {' and '.join(matching)}. " if matching else "doesn't show its family. ")
@@ -72,14 +76,20 @@ def warm_up(runner: Runner, feed: Feed) -> WarmUp:
     return WarmUp(run(np.array(PADDING)), more)
 
 
-def build_decoder(family: type[Decoder], sample: WarmUp, facts: Facts) -> Decoder:
+def build_decoder(runner: Runner, family: type[Decoder], sample: WarmUp, facts: Facts) -> Decoder:
     options = nested_options(family.Options, facts.get("decoder_options", {}), "decoder_options")
-    decoder = family(_head(tuple(output.shape for output in sample.outputs), facts), sample, options)
+    decoder = family(_head(runner, tuple(output.shape for output in sample.outputs), facts), sample, options)
     facts.add("a warm-up run", decoder.findings)
     facts.add(f"the {family.name} default", {"labels": decoder.default_labels})
     return decoder
 
 
-def _head(shapes: tuple[tuple[int, ...], ...], facts: Facts) -> Head:
+def _head(runner: Runner, shapes: tuple[tuple[int, ...], ...], facts: Facts) -> Head:
     labels = shifted_labels(facts)
-    return Head(facts["input_size"], shapes, len(labels) if labels else None, facts)
+    return Head(
+        facts["input_size"],
+        shapes,
+        tuple(spec.dtype for spec in runner.backend.outputs),
+        len(labels) if labels else None,
+        facts,
+    )

@@ -99,6 +99,11 @@ def _scaling(spec: TensorSpec, facts: Facts) -> tuple[Array, Array]:
     facts.overrule(facts.origin("normalize"), normalize=wanted)
     if len({len(wanted.mean), len(wanted.std)} - {1}) > 1:
         raise ModelError("normalize has different numbers of means and stds; give one for each channel")
+    if max(wanted.std) < 1 and max(map(abs, wanted.mean)) <= 1:
+        mean, std = ([round(each * 255, 3) for each in values] for values in (wanted.mean, wanted.std))
+        raise ModelError(
+            f"normalize applies to pixels from 0 to 255, and these are for 0 to 1; write {{mean: {mean}, std: {std}}}"
+        )
     gain = 1 / np.array(wanted.std)
     offset = -np.array(wanted.mean) * gain
     if spec.dtype.kind == "f" or (wanted == raw and spec.dtype == np.uint8):

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterable, Sequence
 
 from edgeinfer.api import ModelError, how_to_set, suggest
-from edgeinfer.documents.labels import UNUSED
+from edgeinfer.documents.labels import UNUSED, is_background
 from edgeinfer.documents.names import NameIndex
 from edgeinfer.models.facts import Facts
+
+log = logging.getLogger(__name__)
 
 
 def shifted_labels(facts: Facts) -> tuple[str, ...] | None:
@@ -23,11 +26,19 @@ def fit_labels(facts: Facts, class_count: int | None) -> tuple[str, ...] | None:
     labels = shifted_labels(facts)
     if labels is None:
         return None if class_count is None else tuple(map(str, range(class_count)))
+    if class_count is None and facts.is_users("labels") and "label_offset" not in facts:
+        if is_background(labels[0]):
+            raise ModelError(
+                "its labels count from 1 or start with a background class, and it doesn't show whether its own ids "
+                f"do. If its first real class is 0: {how_to_set('label_offset', '1')} If that is 1, give 0"
+            )
+        log.warning("this model doesn't show how many classes it has, so its labels can't be checked")
     if class_count is not None and len(labels) != class_count:
         surplus = len(labels) - class_count
         offset = how_to_set("label_offset", str(facts.get("label_offset", 0) + surplus))
         fixes = {
-            1: f"If the first label is a background class, or the ids count from 1: {offset}",
+            1: f"If the first label is a background class, or the ids count from 1: {offset} "
+            "If the names themselves start with numbers, give them as a JSON list",
             -1: f"If the model's first class is a background class: {offset}",
         }
         raise ModelError(

@@ -39,7 +39,7 @@ class Model:
         self._tensors = threading.local()
         sample = warm_up(runner, self.feed)
         self.output_shapes = tuple(output.shape for output in sample.outputs)
-        self._decoder = build_decoder(family, sample, facts)
+        self._decoder = build_decoder(runner, family, sample, facts)
         self.labels = None
         if self.kind in (Classes.kind, Detections.kind):
             self.labels = fit_labels(facts, self._decoder.class_count or facts.get("class_count"))

@@ -62,7 +62,7 @@ def walk(folder: str, _above: frozenset[Path] = frozenset()) -> Iterator[str]:
     if real in _above:  # A link that leads back up.
         return
     with os.scandir(folder) as entries:
-        found = [(entry.name, entry.is_dir()) for entry in entries if not is_hidden(entry.name)]
+        found = [(entry.name, entry.is_dir()) for entry in entries if not (is_hidden(entry.name) or _is_special(entry))]
     for name, is_folder in sorted(found, key=lambda entry: natural_key(entry[0])):
         path = f"{folder.rstrip('/')}/{name}".removeprefix("./")
         if is_folder:
@@ -74,6 +74,11 @@ def walk(folder: str, _above: frozenset[Path] = frozenset()) -> Iterator[str]:
 def natural_key(name: str) -> str:
     """Sorts `img2` before `img10`, whatever the case."""
     return re.sub(r"[0-9]+", lambda number: number[0].zfill(20), name.casefold()) + "\0" + name
+
+
+def _is_special(entry: os.DirEntry[str]) -> bool:
+    """Opening a pipe or a device may block for ever. A broken link is kept, so that it is reported."""
+    return not (entry.is_file() or entry.is_dir()) and Path(entry.path).exists()
 
 
 def _suffix(path: str | Path) -> str:

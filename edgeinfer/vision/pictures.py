@@ -28,6 +28,7 @@ _SIGNATURES = {
 }
 SIGNATURE_BYTES = 32
 
+_TIFF_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
 _EXIF_ORIENTATION = 0x0112
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -50,7 +51,7 @@ def picture_format(start: bytes) -> str | None:
 
 
 def read_picture(file: Path | bytes) -> Array:
-    """uint8 [height, width, 3]. Raises `InputError`, and never returns part of a picture."""
+    """uint8 [height, width, 3]. Raises `InputError`, also for a file that is cut short."""
     try:
         with io.BytesIO(file) if isinstance(file, bytes) else file.open("rb") as stream:
             return _decode(stream)
@@ -102,7 +103,7 @@ def _upright(image: Image.Image) -> Image.Image:
 
 def _flatten(image: Image.Image) -> Array:
     if image.mode.startswith(("I", "F")):
-        return np.repeat(_deep_grey(np.asarray(image))[..., None], 3, axis=2)
+        return np.repeat(_deep_grey(image)[..., None], 3, axis=2)
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         image = _through_profile(image, profile)
     if image.has_transparency_data:
@@ -110,11 +111,17 @@ def _flatten(image: Image.Image) -> Array:
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
 
 
-def _deep_grey(levels: Array) -> Array:
+def _deep_grey(image: Image.Image) -> Array:
     """Pillow's own conversion clips these to 255 where it should scale them."""
+    levels, tags = np.asarray(image), getattr(image, "tag_v2", {})
+    if tags and image.mode == "I":
+        raise InputError("its values are signed or of 32 bits, so its white is unknown; save it as 8-bit or 16-bit")
     white = 1.0 if levels.dtype.kind == "f" else 65535.0
     if not (levels.min() >= 0 and levels.max() <= white):
         raise InputError(f"its values lie outside 0 to {white:g}, so its white is unknown; save it as 8-bit")
+    if tags.get(_TIFF_PHOTOMETRIC) == _WHITE_IS_ZERO:
+        levels = white - levels
+    levels = np.where(levels == image.info.get("transparency", -1), white, levels)
     scaled: Array = np.rint(levels * np.float32(255 / white)).astype(np.uint8)
     return scaled
 

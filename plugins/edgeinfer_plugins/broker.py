@@ -17,7 +17,7 @@ from typing import Any
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
 
-from edgeinfer.api import DeliveryError, describe
+from edgeinfer.api import DeliveryError, UnavailableError, describe
 from edgeinfer_plugins.broker_options import BrokerOptions, Publication
 
 _WINDOW = 20
@@ -105,6 +105,8 @@ class Connection:
             self._client.disconnect()
         if connection := self._client.socket():
             connection.close()
+        # The client has more sockets, which it closes once nothing refers to it.
+        self._client.on_publish = self._client.on_disconnect = self._client.on_message = None
 
     def _handshake(self, client_id: str, will: Publication | None, protocol: Any) -> None:
         options = self._options
@@ -159,7 +161,7 @@ class Connection:
         topic = self._unanswered.pop(identifier, "")
         if answer.value in _PASSING_REFUSALS:
             self.sound = False
-            raise DeliveryError(f"{self._options.address} takes no messages now: {answer}")
+            raise UnavailableError(f"{self._options.address} takes no messages now: {answer}")
         if answer.value == _NOT_AUTHORIZED:
             self._denied[topic] = time.monotonic() + _DENIAL_SECONDS
             self._refusals.append(_denial(topic))
@@ -186,5 +188,5 @@ def _denial(topic: str) -> str:
     return f"the broker doesn't allow {topic}; check its access rules"
 
 
-class _SilenceError(DeliveryError):
+class _SilenceError(UnavailableError):
     """The connection stands, and nothing comes through it."""

@@ -29,6 +29,8 @@ class Classifier(Decoder):
                 f"family classifier needs one output [1, classes], but this model gives "
                 f"{format_shapes(*head.shapes)}. Check the family, or leave it out to have it worked out"
             )
+        if head.dtypes[0] in (np.int32, np.int64):
+            raise ModelError("its output is a class's number and not scores; export it without the final ArgMax")
         activation = head.facts.get("activation") or _read_activation(warm_up)
         self.findings = {"activation": activation}
         self._activate = _ACTIVATIONS[activation]

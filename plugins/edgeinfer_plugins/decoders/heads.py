@@ -65,6 +65,10 @@ def require_scores(values: Array, family: str) -> None:
         )
 
 
+def rises_with(values: Array, others: Array) -> bool:
+    return bool(values.std() > 0 and others.std() > 0 and np.corrcoef(values, others)[0, 1] > 0.8)
+
+
 def passing(scores: Array, threshold: float) -> Array:
     """The positions that reach the threshold. NaN is among them, so that the host reports it."""
     return np.flatnonzero(~(scores < threshold))

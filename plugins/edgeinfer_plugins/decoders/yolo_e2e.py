@@ -10,6 +10,7 @@ from edgeinfer.api import Array, Decoder, Detections, Head, ModelError, PluginOp
 from edgeinfer_plugins.decoders import heads
 
 _CHANNELS = 6
+_USUAL_ROWS = 300
 
 
 class YoloEndToEnd(Decoder):
@@ -20,10 +21,10 @@ class YoloEndToEnd(Decoder):
     def __init__(self, head: Head, warm_up: WarmUp, options: PluginOptions) -> None:
         heads.refuse_masks(head)
         _, channels = heads.table_shape(head) or (0, 0)
-        table = warm_up.outputs[0][0]
+        table = warm_up.outputs[0][0] if channels else np.zeros((0, 0))
         if channels > _CHANNELS and self.matches(head) and _are_ids(table[:, 5]):
             raise heads.unsupported_head("an oriented-box" if channels == _CHANNELS + 1 else "a pose")
-        if channels != _CHANNELS or not self.matches(head):
+        if channels != _CHANNELS or not (self.matches(head) or len(table) <= _USUAL_ROWS):
             raise heads.wrong_shape(self.name, "an output [1, 300, 6] of finished boxes", head)
         if len(table):
             heads.require_scores(table[:, 4], self.name)
@@ -44,7 +45,10 @@ class YoloEndToEnd(Decoder):
         rows, channels = heads.table_shape(head) or (0, 0)
         size = head.input_size
         raw = any(heads.strides_for(size, *count) for count in ((rows, 1), (rows, 3), (channels, 1)))
-        return not raw and (channels == _CHANNELS or _CHANNELS < channels < rows <= 300)
+        # At some input sizes a raw head has 300 rows as well, and then both families match.
+        return (rows, channels) == (_USUAL_ROWS, _CHANNELS) or (
+            not raw and (channels == _CHANNELS or _CHANNELS < channels < rows <= _USUAL_ROWS)
+        )
 
     def decode(self, outputs: Sequence[Array], threshold: float) -> Detections:
         table = outputs[0][0]

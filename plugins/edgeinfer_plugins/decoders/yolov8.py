@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgeinfer.api import Array, Decoder, Detections, Head, PluginOptions, WarmUp
+from edgeinfer.api import Array, Decoder, Detections, Head, ModelError, PluginOptions, WarmUp
 from edgeinfer.vision.boxes import from_centers
 from edgeinfer_plugins.decoders import heads
 
@@ -28,6 +28,11 @@ class YoloV8(Decoder):
         self.class_count = channels - 4
         _refuse_extra_channels(table[4:], head)
         heads.require_scores(table[4:], self.name)
+        if all(np.mean(table[n + 2] > table[n]) > 0.9 and heads.rises_with(table[n + 2], table[n]) for n in (0, 1)):
+            raise ModelError(
+                "its boxes are corners, where yolov8 has centres and sizes, as when the end of an end-to-end "
+                "model has been cut off. Export it whole"
+            )
         units = heads.read_box_units(head, table[:4])
         self.findings = {"box_units": units}
         self._scale = heads.box_scale(units, head.input_size)

@@ -31,7 +31,7 @@ class YoloX(Decoder):
         self._cells = np.concatenate(cells).astype(np.float32)
         self._strides = np.repeat(np.array(strides, np.float32), [len(each) for each in cells])[:, None]
         table = warm_up.outputs[0][0]
-        if _rises_with(table[:, 0], self._cells[:, 0] * self._strides[:, 0]):
+        if heads.rises_with(table[:, 0], self._cells[:, 0] * self._strides[:, 0]):
             raise ModelError(
                 "its shape is that of yolox, but its boxes are already decoded, as in YOLOv6 or a transposed "
                 "YOLOv8. Export it with its maker's default settings (YOLOX: without --decode_in_inference)"
@@ -49,7 +49,3 @@ class YoloX(Decoder):
         centers = (table[rows, :2] + self._cells[rows]) * self._strides[rows]
         sizes = np.exp(np.minimum(table[rows, 2:4], _LARGEST_LOG_SIZE)) * self._strides[rows]
         return Detections(from_centers(centers, sizes), scores, class_ids)
-
-
-def _rises_with(values: Array, positions: Array) -> bool:
-    return bool(values.std() > 0 and np.corrcoef(values, positions)[0, 1] > 0.8)

@@ -14,7 +14,7 @@ from pydantic import ByteSize, Field
 
 from edgeinfer.api import LocalPath, Message, PluginOptions, Sink, SinkContext
 
-_SYNC_SECONDS = 0.5
+_SYNC_SECONDS = 0.4
 
 
 class FileOptions(PluginOptions):
@@ -54,12 +54,13 @@ class File(Sink):
                 lines = b""
             lines += message.payload + b"\n"
         self._append(lines)
+        if len(batch) > 1:  # It may be a backlog, which the spool lets go of when we return.
+            self._sync()
 
     def check(self) -> None:
         assert self._file
         if self._unsynced_since and time.monotonic() - self._unsynced_since > _SYNC_SECONDS:
-            os.fsync(self._file.fileno())
-            self._unsynced_since = None
+            self._sync()
         path = self._options.path
         if not (path.exists() and os.path.samestat(path.stat(), os.fstat(self._file.fileno()))):
             self.close()  # It was moved or deleted, as by logrotate.
@@ -70,6 +71,11 @@ class File(Sink):
         if file:
             with file, suppress(OSError):
                 os.fsync(file.fileno())
+
+    def _sync(self) -> None:
+        assert self._file
+        os.fsync(self._file.fileno())
+        self._unsynced_since = None
 
     def _size(self) -> int:
         assert self._file

@@ -19,6 +19,7 @@ from edgeinfer.api import (
     Seconds,
     Sink,
     SinkContext,
+    UnavailableError,
     describe,
 )
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from http.client import HTTPConnection
 
 _NEVER_ACCEPTED = (413, 422)
+_PERHAPS_THE_MESSAGE = (400, 406, 409, 415, 500, *_NEVER_ACCEPTED)
 _LONGEST_ANSWER = 1 << 16
 
 
@@ -112,11 +114,12 @@ class Webhook(Sink):
                 self.connect()
                 status = self._post(body)
         except (OSError, HTTPException) as error:
-            raise DeliveryError(f"{self._host} gave no answer: {describe(error)}") from None
+            raise UnavailableError(f"{self._host} gave no answer: {describe(error)}") from None
         if status in _NEVER_ACCEPTED and len(batch) == 1:
             raise RejectedError(f"{self._host} answered {status}", 1)
         if not 200 <= status < 300:
-            raise DeliveryError(f"{self._host} answered {status}; check uri and headers")
+            kind = DeliveryError if status in _PERHAPS_THE_MESSAGE else UnavailableError
+            raise kind(f"{self._host} answered {status}; check uri and headers")
 
     def close(self) -> None:
         if self._connection:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import struct
 import threading
 from collections.abc import Iterator
@@ -15,6 +16,9 @@ from av.video.reformatter import VideoReformatter
 
 from edgeinfer.api import Array, Damage, InputError, Picture
 
+log = logging.getLogger(__name__)
+
+_NOTABLE_STRETCH = 1.25
 # Some streams refresh gradually and never send a key frame.
 _LONGEST_WAIT_FOR_KEY_FRAME = 300
 
@@ -30,6 +34,8 @@ class VideoDecoder:
         if self.stream is None or self.stream.codec_context is None:
             raise InputError("it holds no video that can be decoded")
         self._codec = self.stream.codec_context
+        if not 1 / _NOTABLE_STRETCH < (stretch := float(self.stream.sample_aspect_ratio or 1)) < _NOTABLE_STRETCH:
+            log.warning("a video's pixels are %.2g times as wide as high, so models see it squeezed", stretch)
         self._codec.thread_count = threads
         self._codec.thread_type = "AUTO"
         self._matrix: tuple[int, ...] | None = None

@@ -45,9 +45,15 @@ class FilesOptions(PluginOptions):
         folder = base_folder(info)
         if _exists(str(folder / path)):
             return str(folder / path)
-        if not re.search(r"[*?[]", path) or re.search(r":.*@|=", path):
-            raise ValueError(f"there is no file or folder at {public_address(str(folder / path))}; check the path")
-        return str(Path(glob.escape(str(folder)), path))
+        if public_address(uri) != uri:  # Checked before it is made a path, which would change its slashes.
+            raise ValueError(
+                f"{public_address(uri)} is neither a file nor an address such as rtsp://HOST/PATH; check it"
+            )
+        if not re.search(r"[*?[]", path):
+            raise ValueError(f"there is no file or folder at {folder / path}; check the path")
+        # The part that exists is meant as it is, brackets and all.
+        fixed = next(parent for parent in (folder / path).parents if _exists(str(parent)))
+        return str(Path(glob.escape(str(fixed)), (folder / path).relative_to(fixed)))
 
     @model_validator(mode="after")
     def _watch_needs_a_folder(self) -> FilesOptions:

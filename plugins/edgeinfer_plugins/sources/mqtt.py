@@ -22,7 +22,7 @@ class MqttSourceOptions(BrokerOptions):
         default=None, pattern=r"^[\w.-]+$", description="Boxes in one group share the pictures, each going to only one."
     )
     live: bool = Field(
-        default=True, description="With false every picture is processed, and the broker holds the queue."
+        default=True, description="With false none is dropped: the broker queues them while we are connected."
     )
 
     @field_validator("topic")

@@ -15,13 +15,13 @@ from pydantic import Field, SecretStr, field_validator, model_validator
 from edgeinfer.api import Captures, InputError, Source, public_address
 from edgeinfer_plugins.sources.live import LiveOptions, read_live, timed_out
 
-_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "tcp", "udp")
+_SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "tcp", "udp")
 _SETTINGS = {
     "allowed_media_types": "video",
     # The frame rate isn't needed, and measuring it would hold the first frames back.
     "analyzeduration": "500000",
     "fpsprobesize": "0",
-    "protocol_whitelist": "rtsp,rtsps,rtp,srtp,rtmp,rtmps,http,https,srt,tcp,udp,tls,crypto",
+    "protocol_whitelist": "rtsp,rtsps,rtp,srtp,rtmp,rtmps,http,https,tcp,udp,tls,crypto",
 }
 _ATTEMPTS_TO_A_PATIENT_ONE = 20
 _FIXES = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -56,9 +57,10 @@ def _captures(container: Any, file: str, threads: int) -> Iterator[Capture | Dam
     decoder = VideoDecoder(container, threads)
     stream = decoder.stream
     interval = 1 / float(stream.guessed_rate or 25)
-    origin, offset, packets = None, -interval, 0
+    origin, offset, packets, last_duration = None, -interval, 0, interval
     for packet in container.demux(stream):
         packets += packet.size > 0
+        last_duration = float(packet.duration * stream.time_base) if packet.duration else last_duration
         for decoded in decoder.decode(packet):
             if isinstance(decoded, Damage):
                 yield Damage(f"{file}: {decoded.reason} after {max(offset, 0):.1f} s")
@@ -71,6 +73,12 @@ def _captures(container: Any, file: str, threads: int) -> Iterator[Capture | Dam
             yield Capture(picture, file, offset)
     if offset < 0:
         raise InputError("it holds no frame that can be decoded; is it whole?")
-    stated = float((stream.duration or 0) * stream.time_base)
-    if packets < stream.frames and stated - offset - interval > _MISSING_SECONDS:
+    stated = float((stream.duration or 0) * stream.time_base) if packets < stream.frames else _tagged_duration(stream)
+    if stated - max(origin or 0, 0) - offset - last_duration > _MISSING_SECONDS:
         raise InputError(f"the video ends after {offset + interval:.1f} of its {stated:.1f} s; copy it again")
+
+
+def _tagged_duration(stream: Any) -> float:
+    """Matroska counts no frames, and says in a tag when the last one ends."""
+    found = re.fullmatch(r"(\d+):(\d+):([\d.]+)", stream.metadata.get("DURATION", ""))
+    return int(found[1]) * 3600 + int(found[2]) * 60 + float(found[3]) if found else 0
