@@ -129,6 +129,8 @@ def test_a_password_with_special_characters_is_encoded_exactly_once(means, clean
         "http://h:80/a?pwd=MARK@MARK",
         "rtsp://me:MARK@h/user=me_password=MARK_channel=1.sdp",
         "rtsp://me:key=MARK@h/a",
+        "http://h/a?usr=a&psw=MARK",
+        "http://h/a?passphrase=MARK",
     ],
 )
 def test_a_password_is_masked_however_the_address_is_written(address):
@@ -148,6 +150,7 @@ def test_no_password_appears_in_any_output(means, cleanup, start, broker):
         f"rtsp://me:{PASSWORD}@127.0.0.1/a",
         "me:MARK@127.0.0.1/a",
         "rtsp:/me:MARK@127.0.0.1/a",
+        "rtsp//me:MARK@127.0.0.1/a",
     ]
 
     def config(uris):
@@ -328,6 +331,12 @@ def test_two_daemons_split_the_pictures_of_a_shared_subscription(means, broker, 
     assert set(records) == {f"mqtt:cams/{n}/jpeg" for n in range(20)}
     assert [len(daemon.records) for daemon in daemons] == [10, 10]
     assert "error" in records["mqtt:cams/0/jpeg"]
+    for _ in range(10):
+        broker.publish("cams/junk/jpeg", b"no picture")
+    daemons[0].wait_for_health(lambda health: "only unreadable pictures" in str(health["problems"]))
+    for _ in range(2):
+        broker.publish("cams/good/jpeg", jpeg())
+    daemons[0].wait_for_health()
     broker.stop()
     daemons[0].wait_for_health(state("esp", "down"))
     broker.start()

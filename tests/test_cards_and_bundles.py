@@ -216,3 +216,7 @@ def test_a_detectors_self_test_notices_a_moved_box():
 def test_a_self_test_that_expects_nothing_is_not_packed():
     model = graphs.detector("m.onnx", [(0, 0, 20, 20, 0.05, 0)])
     assert "clearer one" in cli("pack", model, "--picture", save("p.png"), "--out", "b", code=78).err
+
+
+def test_no_card_is_written_into_a_bundle(bundle):
+    assert "has its card already" in cli("inspect", bundle, "--write-card", code=1).err

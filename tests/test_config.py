@@ -268,3 +268,9 @@ def test_the_published_schema_is_current_and_catches_a_misspelling():
     for example in (ROOT / "deploy/configs").iterdir():
         validator.validate(yaml.safe_load(example.read_text()))
     assert not validator.is_valid(yaml.safe_load(f"{SOURCES}graph: {{m: {{model: a, treshold: 1}}}}"))
+
+
+def test_a_key_that_has_swallowed_its_value_is_not_shown():
+    message = refusal(with_password("x").replace("password: x", "password hunter2: x"))
+    assert message.startswith("c.yaml:5: ")
+    assert "hunter2" not in message

@@ -252,3 +252,32 @@ def test_a_grey_model_is_fed_luminance():
         graphs.save_onnx("m.onnx", [node], (1, 1, 28, 28), [("y", (1, 1))]), family="embedding", normalize="raw"
     )
     assert model.predict(plain((0, 255, 0))).vector == pytest.approx([150])
+
+
+def test_300_rows_are_ambiguous_at_a_size_that_has_300_cells():
+    model = constant_model("m.onnx", e2e_head() / (4, 4, 4, 4, 1, 1), size=(320, 192))
+    with pytest.raises(ModelError, match="fits both yolo-e2e and yolox"):
+        edgeinfer.load(model)
+    assert found(model, plain(width=320, height=192), family="yolo-e2e") == [(79, 0.45, 25, 50, 75, 90)]
+
+
+def test_corners_are_not_decoded_as_centre_and_size():
+    table = np.zeros((1, 84, 8400), np.float32)
+    table[0, :2] = np.random.default_rng(0).uniform(0, 600, (2, 8400))
+    table[0, 2:4] = table[0, :2] + 40
+    with pytest.raises(ModelError, match="its boxes are corners"):
+        edgeinfer.load(constant_model("m.onnx", table))
+
+
+def test_a_class_number_is_not_taken_for_a_score():
+    nodes = [
+        helper.make_node("ReduceMean", ["x"], ["m"], axes=[2, 3], keepdims=0),
+        helper.make_node("ArgMax", ["m"], ["y"], axis=1),
+    ]
+    with pytest.raises(ModelError, match="without the final ArgMax"):
+        edgeinfer.load(graphs.save_onnx("m.onnx", nodes, (1, 3, 8, 8), [("y", (1, 1), "int64")]), normalize="raw")
+
+
+def test_a_mean_and_std_for_0_to_1_are_refused_with_the_right_ones():
+    with pytest.raises(ModelError, match=r"write \{mean: \[127.5\], std: \[63.75\]\}"):
+        edgeinfer.load(graphs.onnx_means("m.onnx"), normalize={"mean": 0.5, "std": 0.25})

@@ -39,6 +39,14 @@ LAYOUTS = {
     "Label Studio": ("images", {"classes.txt": "person\ncar\n", "labels/é 1.txt": LINE, "notes.json": "{}"}),
     "CVAT": ("obj_train_data", {"obj.names": "person\ncar\n", "obj_train_data/é 1.txt": LINE}),
     "polygons": ("images", {"classes.txt": "person\ncar\n", "labels/é 1.txt": "1 0.1 0.1 0.6 0.2 0.3 0.6\n"}),
+    "key points": (
+        "images",
+        {
+            "data.yaml": "val: images\nkpt_shape: [1, 2]\nnames: [person, car]\n",
+            "labels/é 1.txt": "1 .35 .35 .5 .5 .9 .9\n",
+        },
+    ),
+    "Darknet": ("JPEGImages", {"obj.names": "person\ncar\n", "labels/é 1.txt": LINE}),
     "COCO": ("val2017", {"annotations/instances_val2017.json": json.dumps(COCO, indent=1)}),
     "COCO beside": ("test", {"test/_annotations.coco.json": json.dumps(COCO)}),
     "VOC": ("JPEGImages", {"Annotations/é 1.xml": VOC, "ImageSets/Main/test.txt": "é 1\n"}),
@@ -178,3 +186,25 @@ def test_a_real_voc_data_set_is_read_with_its_splits(assets):
     assert sorted(data.names) == ["Platelets", "RBC", "WBC"]
     assert (set(data.splits), sum(map(len, data.splits.values()))) == ({"train", "val", "test"}, 364)
     assert data.splits["test"][0].read().shape == (480, 640, 3)
+
+
+@pytest.mark.parametrize(("names", "labels"), [("123", "abc"), ("01", ["background", "a", "b"])])
+def test_numbered_classes_that_may_be_one_off_are_refused(names, labels):
+    with pytest.raises(EdgeInferError, match="one off"):
+        match_classes(list(names), list(labels))
+
+
+def test_a_picture_is_never_taken_from_another_split():
+    write("d/instances_val.json", json.dumps(COCO))
+    for name in ("train/é 1.jpg", "valid/é 1.jpg", "valid/other.jpg"):
+        save(f"d/{name}")
+    assert open_dataset(Path("d")).splits["val"][0].name == "d/valid/é 1.jpg"
+    Path("d/valid/é 1.jpg").unlink()
+    with pytest.raises(EdgeInferError, match="No such file"):
+        open_dataset(Path("d")).splits["val"][0].read()
+
+
+def test_sidecar_files_dont_hide_class_folders(colours):
+    write("d/val/blue/1.txt", "a blue square")
+    write("d/val/blue/1.png.aux.xml", "<PAMDataset/>")
+    assert open_dataset(colours).format == "class folders"

@@ -1,5 +1,6 @@
 """Folders, globs and video files."""
 
+import os
 import struct
 import threading
 import time
@@ -30,6 +31,7 @@ def test_a_folder_is_searched_recursively_in_natural_order_and_clutter_is_passed
         save(name, format="JPEG")
     for name in (".DS_Store", "._img10.jpg", "Thumbs.db", "notes.txt", "img10.xmp"):
         write(f"d/{name}", "clutter")
+    os.mkfifo("d/pipe.jpg")
     Path("d/sub/up").symlink_to("..")
     assert files("d") == wanted
 
@@ -39,6 +41,7 @@ def test_an_existing_path_is_never_a_glob():
         save(name)
     assert files("a[1].jpg") == ["a[1].jpg"]
     assert files("a[12].jpg") == ["a1.jpg", "a2.jpg"]
+    assert files(f"{save('b [2]/c.jpg').parent}/*.jpg") == ["b [2]/c.jpg"]
     assert files("deep/**") == files("**/a3*") == ["deep/er/a3.jpg"]
 
 
@@ -154,8 +157,9 @@ def test_damage_costs_only_the_frames_up_to_the_next_key_frame(means, name):
     assert "skipping to the next key frame" in cli("predict", means, path, code=1).err
 
 
-def test_a_video_that_is_cut_short_says_so():
-    path = clip("v.mp4", noise(100), "-movflags", "faststart")
+@pytest.mark.parametrize("name", ["v.mp4", "v.mkv"])
+def test_a_video_that_is_cut_short_says_so(name):
+    path = clip(name, noise(100), "-movflags", "faststart")
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     with pytest.raises(InputError, match=r"ends after .* of its 4\.0 s"):
         captures(path)[-1].picture.rgb()

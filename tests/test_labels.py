@@ -95,3 +95,12 @@ def test_classes_take_other_spellings_and_suggest_the_right_one():
     assert edgeinfer.load(model, classes="Motorbike").predict(plain(height=64)).labels == ("motorcycle",)
     with pytest.raises(RefusedError, match="did you mean potted plant"):
         edgeinfer.load(model, classes="poted plant")
+
+
+def test_a_background_row_needs_an_offset_where_the_shape_hides_the_count():
+    model = graphs.constant_model("m.onnx", np.array([[[10, 10, 90, 90, 0.9, 0]]]))
+    with pytest.raises(ModelError, match="--label-offset 1"):
+        edgeinfer.load(model, labels=["__background__", "person"])
+    assert edgeinfer.load(model, labels=["__background__", "person"], label_offset=1).predict(
+        plain(height=64)
+    ).labels == ("person",)

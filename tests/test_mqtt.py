@@ -238,3 +238,9 @@ def test_two_boxes_with_one_config_dont_evict_each_other(broker, start):
 def test_a_shared_client_id_gets_a_hint(broker, start):
     daemons = [start(config(broker.uri, "client_id: same"), name=name) for name in ("one", "two")]
     assert wait_for(lambda: any("share a client_id" in daemon.log for daemon in daemons), 60)
+
+
+def test_a_late_offline_is_corrected(broker, start):
+    start(config(broker.uri)).wait_for_health()
+    broker.publish(STATUS, b"offline", "-r")
+    assert wait_for(lambda: broker.retained(STATUS) == "online")

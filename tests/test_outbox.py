@@ -1,5 +1,6 @@
 """The queue's accounts, its order, and its spool on a disk that fails."""
 
+import itertools
 import random
 import resource
 import signal
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from edgeinfer.api import DeliveryError, Message, RefusedError, Sink
+from edgeinfer.api import DeliveryError, Message, RefusedError, Sink, UnavailableError
 from edgeinfer.daemon import backoff
 from edgeinfer.daemon import outbox as outbox_module
 from edgeinfer.daemon.delivery import Delivery
@@ -229,17 +230,17 @@ def test_the_accounts_balance_under_any_order_of_faults(seed, monkeypatch):
 
 
 class Choosy(Sink):
-    """Fails on any batch that holds message 13, and on all of them during an outage."""
+    """Fails on any batch that holds a bad message, and on all of them during an outage."""
 
     name = "choosy"
 
     def __init__(self):
-        self.heard, self.outage, self.attempts = [], False, 0
+        self.heard, self.bad, self.outage, self.attempts = [], {13}, False, 0
 
     def deliver(self, batch):
         self.attempts += 1
         numbers = [int(message.payload) for message in batch]
-        if self.outage or 13 in numbers:
+        if self.outage or self.bad & set(numbers):
             raise DeliveryError("no")
         self.heard += numbers
 
@@ -272,3 +273,38 @@ def test_an_outage_however_long_convicts_no_message(choosy):
     choosy.sink.outage = False
     wait_for(lambda: not choosy.outbox.queued)
     assert list(dict.fromkeys(choosy.sink.heard)) == list(range(20, 50))
+
+
+def test_a_bad_message_in_an_old_backlog_is_set_aside_while_live_results_flow(choosy):
+    left_by_an_earlier_run(30)
+    choosy.outbox, choosy.sink.window = opened(), 1
+    choosy.start()
+    live = itertools.count(1000)
+    wait_for(lambda: put(choosy.outbox, [next(live)]) or 29 in choosy.sink.heard)
+    wait_for(lambda: not choosy.outbox.queued)
+    assert balanced(choosy.outbox)["dropped"] == 1
+
+
+def test_bad_messages_side_by_side_hold_nothing_up(choosy):
+    choosy.sink.bad = {10, 11, 12, 14, 16}
+    put(choosy.outbox, range(60))
+    choosy.start()
+    wait_for(lambda: not choosy.outbox.queued)
+    assert sorted(choosy.sink.heard) == sorted(set(range(60)) - choosy.sink.bad)
+
+
+@pytest.mark.parametrize("error", [DeliveryError, UnavailableError])
+def test_a_far_end_that_fails_at_random_loses_nothing(choosy, error):
+    chance, deliver = random.Random(0), choosy.sink.deliver
+
+    def half_the_time(batch):
+        if chance.random() < 0.5:
+            raise error("no")
+        deliver(batch)
+
+    choosy.sink.deliver, choosy.sink.window = half_the_time, 1
+    put(choosy.outbox, range(100, 200))
+    choosy.start()
+    wait_for(lambda: not choosy.outbox.queued)
+    assert sorted(choosy.sink.heard) == list(range(100, 200))
+    assert error is DeliveryError or choosy.sink.heard == sorted(choosy.sink.heard)

@@ -125,3 +125,9 @@ def test_every_real_sample_is_read_but_the_twelve_bit_jpeg(assets):
 def test_real_twins_agree(assets, first, second):
     pictures = [read_picture(assets / "images" / name).astype(int) for name in (first, second)]
     assert np.abs(pictures[0] - pictures[1]).mean() < 8
+
+
+def test_deep_grey_keeps_its_transparency_and_32_bits_are_refused():
+    assert read_picture(save("p.png", np.array([[0, 257]], np.uint16), transparency=0))[0, :, 0].tolist() == [255, 1]
+    with pytest.raises(InputError, match="its white is unknown"):
+        read_picture(save("p.tiff", np.array([[128]], np.int32)))

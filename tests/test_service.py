@@ -2,10 +2,12 @@
 
 import signal
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
 
+from edgeinfer.daemon.status_socket import ask_daemons
 from tests.support import graphs
 from tests.support.commands import EDGEINFER, cli, on_terminal, wait_for, write
 from tests.support.servers import Systemd, free_port
@@ -180,3 +182,48 @@ def test_the_journal_gets_priorities(start):
     daemon.wait_for_health()
     daemon.reload("[]")
     assert {line[:3] for line in daemon.log.splitlines()} == {"<6>", "<3>"}
+
+
+def test_a_hang_is_noticed_even_after_a_reload_has_replaced_its_source(start):
+    daemon = start(moody("hang_at: 3").replace("hang_timeout: 2", "hang_timeout: 600"))
+    daemon.wait_for_health(lambda health: health["sources"]["cam"]["dropped"] > 5)
+    write(daemon.config, moody("").replace("rate: 20", "rate: 21"))
+    daemon.process.send_signal(signal.SIGHUP)
+    assert daemon.process.wait(30) == 1
+    assert "inference has hung" in daemon.log
+
+
+def test_a_failing_cascade_is_not_excused_by_frames_with_no_crops(start):
+    moody("")
+    graphs.detector("boxes.onnx", [(0, 0, 30, 30, 0.9, 0)])
+    daemon = start("""
+        sources: {busy: {type: paint, rate: 20}, quiet: {type: paint, rate: 20}}
+        graph:
+          some: {model: boxes.onnx, input: busy}
+          none: {model: boxes.onnx, input: quiet, threshold: 1}
+          m: {model: m.moody, input: [some, none], of: all, backend_options: {raise_from: 5}}
+        """)
+    assert daemon.wait_for_health(lambda health: "node m fails on every frame" in str(health["problems"]))
+
+
+def test_a_pair_that_loads_and_then_fails_is_not_kept_to_fall_back_on(start):
+    first = start(GOOD, "--fallback")
+    wait_for(lambda: list(Path.home().rglob("manifest.json")))
+    first.reload(moody("raise_from: 1"))
+    first.wait_for_health(lambda health: not health["ok"])
+    first.stop()
+    write(first.config, "{damaged")
+    assert top_label(start(None, "--fallback")) == "red"
+
+
+def test_a_stop_doesnt_wait_for_a_log_that_nobody_reads():
+    config = write("c.yaml", "sources: {s: {type: paint}}\ngraph: {m: {model: means.onnx}}")
+    with subprocess.Popen([EDGEINFER, "run", config], stdout=subprocess.PIPE, stderr=subprocess.STDOUT) as process:
+        wait_for(
+            lambda: any(each.get("sinks", {}).get("console", {}).get("queued", 0) >= 64 for each in ask_daemons(config))
+        )
+        for _ in range(200):  # Enough lines to fill what little room the pipe has left.
+            process.send_signal(signal.SIGHUP)
+            time.sleep(0.005)
+        process.terminate()
+        assert process.wait(5) == 0
