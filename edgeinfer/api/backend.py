@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -43,7 +43,9 @@ class EngineSetup:
 class EngineInfo:
     version: str
     devices: tuple[str, ...]
-    """Those that the engine finds on this machine."""
+    """Those that work on this machine."""
+    unusable: Mapping[str, str] = field(default_factory=dict)
+    """Those that it was built for and can't use, each with the reason and the fix."""
 
 
 class Backend(Plugin, ABC):

@@ -46,7 +46,7 @@ def doctor(as_json: JsonFlag = False) -> None:
 
 def _summary(engine: dict[str, Any]) -> str:
     if engine["state"] == "ok":
-        return f"ok: {engine['version']}, on {', '.join(engine['devices'])}"
+        return ". ".join([f"ok: {engine['version']}, on {', '.join(engine['devices'])}", *engine["unusable"].values()])
     return f"{engine['state']}: {engine['problem']}"
 
 
@@ -68,4 +68,4 @@ def _probe(name: str) -> dict[str, Any]:
         info = Registry().backends[name].probe()
     except EngineUnavailableError as error:
         return {"state": "broken" if error.broken else "missing", "problem": str(error)}
-    return {"state": "ok", "version": info.version, "devices": list(info.devices)}
+    return {"state": "ok", "version": info.version, "devices": list(info.devices), "unusable": dict(info.unusable)}

@@ -6,6 +6,7 @@ import logging
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -56,8 +57,16 @@ class OnnxRuntime(Backend):
     @classmethod
     def probe(cls) -> EngineInfo:
         ort = _import()
-        built = ort.get_available_providers()
-        return EngineInfo(ort.__version__, tuple(name for name, each in _PROVIDERS.items() if each in built))
+        # A build lists its providers whether or not they can load, so each is tried on a sample of its own.
+        sample = ModelFile(Path(ort.__file__).with_name("datasets") / "mul_1.onnx", "onnx")
+        unusable = {}
+        for device in _built_for(ort):
+            try:
+                if device != "cpu" and sample.path.exists():
+                    cls(sample, EngineSetup(lambda spec: spec.shape, device), PluginOptions())
+            except DeviceUnavailableError as error:
+                unusable[device] = str(error)
+        return EngineInfo(ort.__version__, tuple(each for each in _built_for(ort) if each not in unusable), unusable)
 
     def open_session(self) -> Session:
         # ONNX Runtime takes concurrent calls, so the workers share one copy of the weights.
@@ -69,7 +78,7 @@ class OnnxRuntime(Backend):
         return run
 
     def _open_best(self) -> Any:
-        if "cuda" in self.probe().devices:
+        if "cuda" in _built_for(self._ort):
             try:
                 return self._open("cuda")
             except DeviceUnavailableError as error:
@@ -78,7 +87,7 @@ class OnnxRuntime(Backend):
 
     def _open(self, device: str) -> Any:
         kind, _, index = device.partition(":")
-        if kind not in self.probe().devices:
+        if kind not in _built_for(self._ort):
             raise DeviceUnavailableError(
                 f"{device} needs ONNX Runtime's GPU build. Install onnxruntime-gpu in place of onnxruntime, "
                 "or use device cpu"
@@ -113,12 +122,18 @@ class OnnxRuntime(Backend):
         settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Without this, 8-bit products overflow on x86 processors that lack VNNI.
         settings.add_session_config_entry("session.x64quantprecision", "1")
+        # A memory pattern is a second block beside the first run's, and makes later runs no faster.
+        settings.enable_mem_pattern = False
         settings.log_severity_level = _ERRORS_ONLY
         return self._ort.InferenceSession(str(self._file.path), settings, providers, enable_fallback=0)
 
 
 def _import() -> Any:
     return import_engine("onnxruntime", install="pip install --force-reinstall onnxruntime")
+
+
+def _built_for(ort: Any) -> list[str]:
+    return [device for device, provider in _PROVIDERS.items() if provider in ort.get_available_providers()]
 
 
 def _spec(tensor: Any) -> TensorSpec:
