@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import compileall
+import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -12,6 +14,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 from statistics import median
+from typing import Any
 
 from edgeinfer import machine
 
@@ -121,3 +124,36 @@ def print_runs(runs: Mapping[str, Run]) -> None:
     print("| pipeline | frames/s | peak memory | first result |\n|---|---|---|---|")
     for name, run in runs.items():
         print(f"| {name} | {run.per_second:.1f} | {run.peak_mb:.0f} MB | {run.first_result_s:.2f} s |")
+
+
+def report_of(*arguments: object) -> Any:
+    """What an edgeinfer command reports."""
+    done = subprocess.run([EDGEINFER, *map(str, arguments)], env=os.environ | QUIET, stdout=subprocess.PIPE, check=True)
+    return json.loads(done.stdout)
+
+
+def config_of(name: str, config: Mapping[str, Any]) -> Path:
+    path = WORK / f"{name}.yaml"
+    path.write_text(json.dumps(config, default=str))
+    return path
+
+
+def optimised(name: str) -> tuple[Path, Any]:
+    """The bundle for the benchmark clip, with its report. It is kept: delete it after changing `optimize`."""
+    bundle, report = WORK / f"{name}-optimised", WORK / f"{name}-optimised.json"
+    if not (bundle.exists() and report.exists()):
+        shutil.rmtree(bundle, ignore_errors=True)
+        footage = ["--like", assets() / "video/street1080.mp4", "--data", assets() / "data/coco128"]
+        labels = ["--labels", assets() / "labels/coco80.txt"]
+        report.write_text(
+            json.dumps(report_of("optimize", assets() / f"models/{name}.onnx", *footage, *labels, "--out", bundle))
+        )
+    return bundle, json.loads(report.read_text())
+
+
+def measured_engine(model: Path) -> Any:
+    """Has `auto` measure if it hasn't yet, so that no timed run does. Returns what it chose for files."""
+    source = {"uri": assets() / "images/formats/cat.jpg"}
+    config = config_of("choice", {"sources": {"s": source}, "graph": {"m": {"model": model}}})
+    measure([EDGEINFER, "run", config])
+    return report_of("check", config)["graph"]["m"]

@@ -16,12 +16,16 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 
-def load(model: str | os.PathLike[str], **options: Any) -> Model:
+def load(model: str | os.PathLike[str], *, measure: bool = False, **options: Any) -> Model:
     """Load a model file, an OpenVINO folder, a bundle, a catalogue name or an `hf://` address.
 
     The options are the keys of a model node, such as `backend`, `threshold` and `classes`.
+    It runs on the engine that was measured to be fastest. If none has been, `measure` says whether to wait for that.
     Raises `edgeinfer.api.RefusedError`, with the reason, if the model can't be run correctly.
     """
-    from edgeinfer.models.loading import load_with_keywords
+    from edgeinfer.models.choice.choosing import Workload, load_for
+    from edgeinfer.models.loading import check_options
+    from edgeinfer.registry import Registry
 
-    return load_with_keywords(os.fspath(model), options)
+    workload = Workload("latency", workers=1, worth_measuring=lambda: measure)
+    return load_for(workload, os.fspath(model), check_options(options), Registry())[0]

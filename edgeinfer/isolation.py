@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import pickle
 import signal
@@ -14,6 +15,8 @@ from edgeinfer.api import EdgeInferError, describe
 
 T = TypeVar("T")
 
+_SET_PARENT_DEATH_SIGNAL = 1
+
 
 class ChildFailedError(EdgeInferError):
     """The function raised, crashed or hung."""
@@ -24,6 +27,8 @@ def call_in_child(function: Callable[..., T], *arguments: Any, seconds: float) -
     command = [sys.executable, "-c", f"import sys; del sys.path[0]; import {__name__} as m; m._serve()"]
     try:
         done = subprocess.run(command, input=pickle.dumps((function, arguments)), capture_output=True, timeout=seconds)
+    except OSError as error:
+        raise ChildFailedError(f"it couldn't be started ({describe(error)})") from None
     except subprocess.TimeoutExpired:
         raise ChildFailedError(f"it gave no answer within {seconds:.0f} s") from None
     if done.returncode < 0:
@@ -37,6 +42,7 @@ def call_in_child(function: Callable[..., T], *arguments: Any, seconds: float) -
 
 
 def _serve() -> None:
+    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)  # A hung child mustn't outlive its parent.
     answer = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     outcome: tuple[Any, str | None]

@@ -8,11 +8,14 @@ import os
 import platform
 import re
 import socket
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
 ROOT = Path("/")
 
+_PCI_ACCELERATORS = ("0x03", "0x0880", "0x0b40", "0x12")  # Display, system peripheral, co-processor, accelerator.
+_EDGE_TPU_VENDORS = ("1a6e", "18d1")  # It changes once its firmware is loaded.
 _NOTABLE_FLAGS = ("avx2", "avx512f", "avx512_bf16", "avx512_vnni", "avx_vnni", "amx_bf16", "asimddp", "asimdhp")
 
 
@@ -47,6 +50,33 @@ def cpu_flags() -> list[str]:
     """The processor's features that decide how fast the engines run."""
     words = set(_read(ROOT / "proc/cpuinfo").split())
     return [flag for flag in _NOTABLE_FLAGS if flag in words]
+
+
+def accelerators() -> list[str]:
+    """The GPUs, NPUs and Edge TPUs that the kernel shows, as the same list for every user."""
+    devices = ROOT / "sys/bus"
+    pci = [each for each in devices.glob("pci/devices/*") if _read(each / "class").startswith(_PCI_ACCELERATORS)]
+    names = [f"{_read(each / 'vendor')}:{_read(each / 'device')}:{(each / 'driver').resolve().name}" for each in pci]
+    names += ["edgetpu" for each in devices.glob("usb/devices/*/idVendor") if _read(each) in _EDGE_TPU_VENDORS]
+    return sorted([*names, *(each.name for each in ROOT.glob("sys/class/drm/renderD*"))])
+
+
+def busy_cores(seconds: float = 0.3) -> float:
+    """How many cores' worth of work the box is doing, while this process waits."""
+
+    def ticks() -> int:
+        fields = _read(ROOT / "proc/stat").partition("\n")[0].split()
+        return sum(map(int, fields[1:4]))  # User, nice and system.
+
+    before = ticks()
+    time.sleep(seconds)
+    return (ticks() - before) / os.sysconf("SC_CLK_TCK") / seconds
+
+
+def peak_memory_mb() -> float:
+    """Of this process alone: `getrusage` starts from its parent's peak."""
+    found = re.search(r"VmHWM:\s*(\d+)", _read(ROOT / "proc/self/status"))
+    return int(found[1]) / 1024 if found else 0
 
 
 def default_device_id(config: Path, root: Path = ROOT) -> str:

@@ -19,6 +19,7 @@ from edgeinfer.api.errors import (
     suggest,
 )
 from edgeinfer.api.frames import Capture, Damage, Frame, Picture
+from edgeinfer.api.geometry import Point, Polygon
 from edgeinfer.api.hooks import hookimpl
 from edgeinfer.api.node import Node
 from edgeinfer.api.plugin import (
@@ -31,7 +32,7 @@ from edgeinfer.api.plugin import (
     Seconds,
     base_folder,
 )
-from edgeinfer.api.results import FRAME, Classes, ClassScore, Detection, Detections, Embedding, Json, Result
+from edgeinfer.api.results import FRAME, Classes, ClassScore, Detection, Detections, Embedding, Gate, Json, Result
 from edgeinfer.api.secrets import mask_addresses, public_address
 from edgeinfer.api.sink import Message, Sink, SinkContext
 from edgeinfer.api.source import Captures, Source
@@ -61,6 +62,7 @@ __all__ = [
     "ExistingFile",
     "Fraction",
     "Frame",
+    "Gate",
     "Head",
     "InputError",
     "Json",
@@ -73,6 +75,8 @@ __all__ = [
     "Picture",
     "Plugin",
     "PluginOptions",
+    "Point",
+    "Polygon",
     "Quantization",
     "RefusedError",
     "RejectedError",

@@ -46,6 +46,8 @@ class EngineInfo:
     """Those that work on this machine."""
     unusable: Mapping[str, str] = field(default_factory=dict)
     """Those that it was built for and can't use, each with the reason and the fix."""
+    lower_precisions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By device: what it can compute a float model in, besides what it takes for `auto`."""
 
 
 class Backend(Plugin, ABC):
@@ -59,11 +61,15 @@ class Backend(Plugin, ABC):
     devices: ClassVar[tuple[str, ...]] = ("cpu",)
     """Names that `device` may have, before any index: `cuda` also admits `cuda:1`."""
     priority: ClassVar[int] = 0
-    """`backend: auto` tries the highest first."""
+    """`backend: auto` prefers the highest, until another is measured to be faster."""
+    distributions: ClassVar[tuple[str, ...]] = ()
+    """The packages whose versions a measurement holds for. Default: the one named like the plugin's module."""
 
     inputs: tuple[TensorSpec, ...]
     """As they must be fed: no dimension is open."""
     outputs: tuple[TensorSpec, ...]
+    any_batch: bool = False
+    """Whether a session also takes inputs whose first dimension is larger."""
     device: str
     precision: str
     """The arithmetic really in use. The host refuses the model if another was asked for."""

@@ -35,6 +35,14 @@ class Picture:
         height, width = self.rgb().shape[:2]
         return Size(width, height)
 
+    def reduced(self, least: Size) -> Array:
+        """The whole picture in RGB, at any size from `least` up. A subclass may have a cheaper way to a smaller one."""
+        return self.rgb()
+
+    def brightness(self, least: Size) -> Array:
+        """uint8 [height, width], likewise. Its levels serve to compare one source's pictures, and nothing else."""
+        return self.reduced(least)[..., 1]
+
 
 @dataclass(frozen=True)
 class Capture:
@@ -75,6 +83,8 @@ class Frame:
     """The same moment on the monotonic clock."""
     file: str | None = None
     offset_s: float | None = None
+    held_s: float = 0
+    """For how long, in all, the gates before this node have held the source's frames back."""
 
     @property
     def clock(self) -> float:

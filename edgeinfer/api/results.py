@@ -27,6 +27,20 @@ class Result(ABC):
         """Plain Python values only: NumPy's scalars and NaN are not JSON."""
 
 
+@dataclass(frozen=True)
+class Gate(Result):
+    """Stands for the frame itself. While it is shut, the nodes after it don't run and their last results repeat."""
+
+    kind: ClassVar[str] = FRAME
+
+    is_open: bool
+    held_s: float
+    """For how long it has been shut, in all, by the frames' clock."""
+
+    def to_json(self) -> Json:
+        return {"open": self.is_open}
+
+
 class Detection(NamedTuple):
     label: str
     class_id: int

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Generator, Mapping
 from threading import Event
 
-from edgeinfer.api.frames import Capture, Damage
+from edgeinfer.api.frames import Capture, Damage, Picture
 from edgeinfer.api.plugin import Plugin, PluginOptions
 
 Captures = Generator[Capture | Damage | None, None, None]
@@ -43,4 +43,8 @@ class Source(Plugin, ABC):
 
     def expected_frames(self) -> int | None:
         """For a progress bar, where that is cheap to know."""
+        return None
+
+    def peek(self) -> Picture | None:
+        """A typical picture to compare engines on, if one can be had at once and without using it up."""
         return None

@@ -37,17 +37,16 @@ def evaluate(
     """Score a model on labelled pictures, through the code that runs on the device. Boxes count from 0.01."""
     terminal = Terminal(as_json=as_json)
     options = model_options(flags)
-    from edgeinfer.daemon.pipeline import plan_budget
     from edgeinfer.datasets import open_dataset
     from edgeinfer.evaluation import evaluate as scoring
     from edgeinfer.evaluation.mistakes import save_mistakes
-    from edgeinfer.models.loading import load_model
+    from edgeinfer.models.choice.choosing import FEW_FRAMES, Workload, load_for
     from edgeinfer.registry import Registry
 
     dataset = open_dataset(data)
     chosen = dataset.choose_split(split)
-    budget = plan_budget([])
-    loaded = load_model(model, options, Registry(), budget)
+    workload = Workload(worth_measuring=lambda: len(dataset.splits[chosen]) > FEW_FRAMES)
+    loaded, budget = load_for(workload, model, options, Registry())
     with closing(ProgressBar("pictures", lambda: len(dataset.splits[chosen]))) as bar:
         done = scoring.evaluate(
             loaded, dataset, chosen, workers=budget.workers, threshold=options.threshold, advance=bar.advance

@@ -18,13 +18,13 @@ from edgeinfer.cli.listing import Listing
 from edgeinfer.cli.progress import ProgressBar
 from edgeinfer.cli.terminal import Terminal
 from edgeinfer.daemon.capture import Feeder
-from edgeinfer.daemon.pipeline import Pipeline, plan_budget
+from edgeinfer.daemon.pipeline import Pipeline
 from edgeinfer.daemon.supervision import Failures
 from edgeinfer.graph.graph import Graph, GraphNode
 from edgeinfer.graph.records import Outcome, Recorder, encode
 from edgeinfer.graph.steps import WholeFrameModel
 from edgeinfer.machine import default_device_id
-from edgeinfer.models.loading import load_model
+from edgeinfer.models.choice.choosing import FEW_FRAMES, Workload, goal_for, load_for
 from edgeinfer.models.options import ModelOptions
 from edgeinfer.registry import Registry
 from edgeinfer.vision.media import media_kind
@@ -51,9 +51,14 @@ def run_harness(
     registry = Registry()
     sources = sources_for(inputs, registry, watch=watch)
     one_picture = frames == 1 or (len(inputs) == 1 and Path(inputs[0]).is_file() and media_kind(inputs[0]) == "picture")
-    budget = plan_budget(sources.values(), 1 if one_picture else None)
     harness = _Harness(terminal, sources, frames)
-    model = load_model(reference, options, registry, budget, before_warm_up=harness.open_files)
+    workload = Workload(
+        "latency" if one_picture else goal_for(sources.values()),
+        1 if one_picture else None,
+        sources.values(),
+        worth_measuring=lambda: (count := harness.expected_frames()) is None or count > FEW_FRAMES,
+    )
+    model, budget = load_for(workload, reference, options, registry, before_warm_up=harness.open_files)
     log.info("%s: %s", model.file.path.name, model)
     graph = Graph([GraphNode(NODE, WholeFrameModel(model), tuple(sources), tuple(sources))])
     with ExitStack() as stack:
@@ -68,7 +73,7 @@ def run_harness(
 class _Harness:
     def __init__(self, terminal: Terminal, sources: Mapping[str, Source], frames: int | None) -> None:
         self.also: Callable[[Outcome], None] = lambda _: None
-        self.bar = ProgressBar("frames", self._expected_frames)
+        self.bar = ProgressBar("frames", self.expected_frames)
         self._terminal, self._sources, self._frames = terminal, sources, frames
         self._listing = None if terminal.wants_json else Listing(terminal, self.bar)
         self._recorder, self._failures = Recorder(), Failures()
@@ -121,7 +126,7 @@ class _Harness:
             log.info("%d frames in %.1f s, %.1f a second%s", done, seconds, done / seconds, remarks)
         return bool(failed or damaged or any(each["state"] == "failed" for each in sources))
 
-    def _expected_frames(self) -> int | None:
+    def expected_frames(self) -> int | None:
         counts = [source.expected_frames() for source in self._sources.values()]
         total = None if None in counts else sum(filter(None, counts))
-        return min(filter(None, [total, self._frames]), default=None)
+        return min((count for count in (total, self._frames) if count is not None), default=None)

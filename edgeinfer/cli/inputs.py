@@ -8,7 +8,7 @@ from contextlib import closing
 from threading import Event
 from typing import Any
 
-from edgeinfer.api import Capture, Captures, InputError, Source, public_address
+from edgeinfer.api import Capture, Captures, InputError, Picture, Source, public_address
 from edgeinfer.config.entries import read_addressed
 from edgeinfer.config.sections import SourceKeys
 from edgeinfer.documents.problems import Problems
@@ -69,6 +69,9 @@ class Chain(Source):
                     yield from captures
             except InputError as error:
                 yield Capture.unreadable(shown_name(uri), str(error))
+
+    def peek(self) -> Picture | None:
+        return self._open(self._inputs[0]).peek()
 
     def expected_frames(self) -> int | None:
         total = 0

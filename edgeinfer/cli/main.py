@@ -27,6 +27,8 @@ _COMMANDS = {
     "doctor": "doctor",
     "inspect": "inspect",
     "eval": "evaluate",
+    "bench": "bench",
+    "optimize": "optimize",
     "pull": "pull",
     "pack": "pack",
     "schema": "schema",

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 
 from edgeinfer.api import Frame
 from edgeinfer.graph.graph import Graph
-from edgeinfer.graph.records import Outcome
+from edgeinfer.graph.records import Outcome, Repeater
 
 _IN_PROGRESS_PER_WORKER = 2
 
@@ -26,6 +26,7 @@ class Lane:
         self.ended = False
         self.dropped = 0
         self.emitting = threading.Lock()
+        self.repeater = Repeater()
 
 
 @dataclass(eq=False)
@@ -108,7 +109,7 @@ class Inbox:
             self._changed.notify_all()
         with lane.emitting:
             while lane.jobs and (ready := lane.jobs[0].outcome):
-                yield ready
+                yield lane.repeater.fill(ready)
                 with self._changed:
                     lane.jobs.popleft()
                     self._changed.notify_all()

@@ -4,29 +4,15 @@ from __future__ import annotations
 
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 
 import cv2
 
-from edgeinfer.api import Source
 from edgeinfer.daemon.capture import Feeder
 from edgeinfer.daemon.inbox import Inbox
 from edgeinfer.graph.graph import Graph
 from edgeinfer.graph.records import Outcome, outcome_of
-from edgeinfer.machine import usable_cores
-from edgeinfer.models.engines import Budget
-
-_MOST_WORKERS = 8
-
-
-def plan_budget(sources: Iterable[Source], workers: int | None = None) -> Budget:
-    """One camera wants each frame done soonest. Files and several cameras want the most frames done."""
-    cores = usable_cores()
-    if workers is None:
-        one_camera = [source.live for source in sources] == [True]
-        workers = 1 if one_camera else cores // -(-cores // _MOST_WORKERS)
-    return Budget(workers, max(1, cores // workers))
 
 
 class Pipeline:

@@ -141,7 +141,7 @@ class Daemon:
         self._scrubber.learn(plan.secrets())
         if running and plan.state_dir != running.plan.state_dir:
             plan.problems.add(("state_dir",), "this can't change in a reload; restart the daemon")
-        return prepare(plan, self._registry, self._stdout, running)
+        return prepare(plan, self._registry, self._stdout, running, measure=True)
 
     def _begin_reload(self, current: Setup) -> None:
         log.info("reloading %s", self._config)

@@ -10,12 +10,12 @@ from typing import BinaryIO, TypeVar
 from edgeinfer.api import EdgeInferError, Node, Sink, SinkContext, Source
 from edgeinfer.config.plan import Plan
 from edgeinfer.daemon.outlets import spool_path
-from edgeinfer.daemon.pipeline import plan_budget
 from edgeinfer.daemon.spool import check_format
 from edgeinfer.graph.building import build_graph
 from edgeinfer.graph.graph import Graph
 from edgeinfer.graph.steps import PluginStep
 from edgeinfer.machine import instance_id
+from edgeinfer.models.choice.choosing import Workload, goal_for
 from edgeinfer.models.engines import Budget
 from edgeinfer.registry import Registry
 
@@ -31,7 +31,9 @@ class Setup:
     budget: Budget
 
 
-def prepare(plan: Plan, registry: Registry, stdout: BinaryIO, running: Setup | None = None) -> Setup:
+def prepare(
+    plan: Plan, registry: Registry, stdout: BinaryIO, running: Setup | None = None, *, measure: bool = False
+) -> Setup:
     """Raises `ConfigError` with every fault. Of a `running` setup, whatever is unchanged is used again."""
 
     def build(section: str, name: str, construct: Callable[[], T]) -> dict[str, T]:
@@ -55,8 +57,14 @@ def prepare(plan: Plan, registry: Registry, stdout: BinaryIO, running: Setup | N
             context = SinkContext(name, plan.device_id, instance_id(plan.state_dir), stdout)
             sinks |= build("sinks", name, partial(sink.plugin, sink.options, context))
             build("sinks", name, partial(check_format, spool_path(plan.state_dir, name)))
-    budget = plan_budget(sources.values(), plan.workers)
-    graph = build_graph(plan, registry, budget, _unchanged_nodes(plan, running) if running else None)
+    workload = Workload(
+        goal_for(sources.values()),
+        plan.workers,
+        sources.values(),
+        worth_measuring=lambda: measure and not plan.problems.found,
+        box_is_busy=running is not None,
+    )
+    graph, budget = build_graph(plan, registry, workload, _unchanged_nodes(plan, running) if running else None)
     return Setup(plan, sources, graph, sinks, budget)
 
 

@@ -9,22 +9,22 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path, PurePosixPath
 
-from edgeinfer.api import Array, Classes, InputError
+from edgeinfer.api import Classes, InputError, Picture
 from edgeinfer.datasets.dataset import UNSPLIT, Dataset, Sample, split_named
 from edgeinfer.datasets.tree import Tree
 from edgeinfer.documents.archives import read_member
 from edgeinfer.vision.media import PICTURE_SUFFIXES, is_hidden, natural_key
-from edgeinfer.vision.pictures import read_picture
+from edgeinfer.vision.pictures import StoredPicture
 
 log = logging.getLogger(__name__)
 
 MAX_ZIPPED_PICTURE_BYTES = 128 << 20
 
-Readers = Mapping[tuple[str, ...], Callable[[], Array]]
+Readers = Mapping[tuple[str, ...], Callable[[], Picture]]
 
 
 def read_class_folders(tree: Tree) -> Dataset:
-    return _arrange(tree.root, {tree.parts(file): partial(read_picture, file) for file in tree.pictures})
+    return _arrange(tree.root, {tree.parts(file): partial(StoredPicture, file) for file in tree.pictures})
 
 
 def read_zipped_class_folders(path: Path) -> Dataset:
@@ -33,8 +33,8 @@ def read_zipped_class_folders(path: Path) -> Dataset:
     except zipfile.BadZipFile as error:
         raise InputError(f"{path} is damaged ({error}); copy or download it again") from None
 
-    def read(name: str) -> Array:
-        return read_picture(read_member(archive, name, MAX_ZIPPED_PICTURE_BYTES, InputError))
+    def read(name: str) -> Picture:
+        return StoredPicture(read_member(archive, name, MAX_ZIPPED_PICTURE_BYTES, InputError))
 
     members = {PurePosixPath(name.replace("\\", "/")): name for name in sorted(archive.namelist(), key=natural_key)}
     return _arrange(

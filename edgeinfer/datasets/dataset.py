@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgeinfer.api import Array, InputError, Size, suggest
-from edgeinfer.vision.pictures import read_picture
+from edgeinfer.api import Array, InputError, Picture, Size, suggest
+from edgeinfer.vision.pictures import StoredPicture
 
 UNSPLIT = "all"
 
@@ -54,12 +54,15 @@ class Boxes:
 @dataclass(frozen=True)
 class Sample:
     name: str
-    read: Callable[[], Array]
+    open: Callable[[], Picture]
     truth: int | Boxes
 
     @staticmethod
     def of_file(path: Path, truth: int | Boxes) -> Sample:
-        return Sample(str(path), partial(read_picture, path), truth)
+        return Sample(str(path), partial(StoredPicture, path), truth)
+
+    def read(self) -> Array:
+        return self.open().rgb()
 
 
 @dataclass(frozen=True)

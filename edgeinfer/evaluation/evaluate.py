@@ -35,6 +35,13 @@ class Evaluation:
     """The worst first."""
 
 
+def require_same_kind(model: Model, data: Dataset) -> None:
+    if model.kind != data.kind:
+        raise ModelError(
+            f"the model gives {_KINDS.get(model.kind, model.kind)}, but the data set has {_KINDS[data.kind]}"
+        )
+
+
 def evaluate(
     model: Model,
     data: Dataset,
@@ -44,10 +51,7 @@ def evaluate(
     threshold: float | None = None,
     advance: Callable[[], None] = lambda: None,
 ) -> Evaluation:
-    if model.kind != data.kind:
-        raise ModelError(
-            f"the model gives {_KINDS.get(model.kind, model.kind)}, but the data set has {_KINDS[data.kind]}"
-        )
+    require_same_kind(model, data)
     match = match_classes(data.names, model.labels)
     if (kept := model.selection.class_ids) is not None:  # The others can't be found, and aren't to be scored.
         names = {name for class_id, name in match.from_model.items() if class_id in kept}
@@ -92,8 +96,8 @@ def _answers(
     model: Model, selection: Selection, samples: Sequence[Sample], workers: int
 ) -> Iterator[tuple[Sample, Future[tuple[Result, Size]]]]:
     def answer(sample: Sample) -> tuple[Result, Size]:
-        rgb = sample.read()
-        return model.run(rgb, selection), Size(rgb.shape[1], rgb.shape[0])
+        picture = sample.open()
+        return model.run(picture, selection), picture.size
 
     pending: deque[tuple[Sample, Future[tuple[Result, Size]]]] = deque()
     with ThreadPoolExecutor(workers) as pool:

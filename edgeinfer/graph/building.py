@@ -11,31 +11,41 @@ from edgeinfer.config.sections import ALL_CLASSES
 from edgeinfer.documents.problems import Problem
 from edgeinfer.graph.graph import Graph, GraphNode
 from edgeinfer.graph.steps import CropModel, PluginStep, Step, WholeFrameModel
+from edgeinfer.models.choice.choosing import Workload, choose_budget, preferred, standings_for
+from edgeinfer.models.choice.standings import Standings
 from edgeinfer.models.engines import Budget
 from edgeinfer.models.labelling import find_classes
-from edgeinfer.models.loading import load_model
+from edgeinfer.models.loading import Found, find_model, open_model
 from edgeinfer.models.options import OptionError
 from edgeinfer.registry import Registry
 
 
 def build_graph(
-    plan: Plan, registry: Registry, budget: Budget, kept: Mapping[str, Mapping[str, Node]] | None = None
-) -> Graph:
+    plan: Plan, registry: Registry, workload: Workload, kept: Mapping[str, Mapping[str, Node]] | None = None
+) -> tuple[Graph, Budget]:
     """Raises `ConfigError` with all of the plan's faults. `kept` are running nodes to use again, by source."""
-    builder = _Builder(plan, registry, budget)
+    builder = _Builder(plan, registry, workload)
     for name, node in plan.nodes.items():
-        builder.add(name, node, (kept or {}).get(name, {}))
+        if not isinstance(node, ModelPlan) or name in builder.found:
+            builder.add(name, node, (kept or {}).get(name, {}))
     plan.problems.raise_if_any()
     if builder.late_device:
         raise builder.late_device
-    return Graph(list(builder.nodes.values()))
+    return Graph(list(builder.nodes.values())), builder.budget
 
 
 class _Builder:
-    def __init__(self, plan: Plan, registry: Registry, budget: Budget) -> None:
-        self._plan, self._registry, self._budget = plan, registry, budget
+    def __init__(self, plan: Plan, registry: Registry, workload: Workload) -> None:
+        self._plan, self._registry, self._workload = plan, registry, workload
         self.nodes: dict[str, GraphNode] = {}
         self.late_device: DeviceUnavailableError | None = None
+        self.found: dict[str, tuple[Found, Standings | None]] = {}
+        for name, node in plan.nodes.items():
+            if isinstance(node, ModelPlan):
+                with self._faults_of(name, "model"):
+                    found = find_model(node.keys.model, node.options, registry, plan.path.parent)
+                    self.found[name] = found, standings_for(found, registry, workload)
+        self.budget = choose_budget([standings for _, standings in self.found.values()], workload)
 
     def add(self, name: str, node: NodePlan, kept: Mapping[str, Node]) -> None:
         wiring = self._plan.wiring[name]
@@ -50,7 +60,8 @@ class _Builder:
             return PluginStep(
                 node.plugin, {source: kept.get(source) or node.plugin(node.options) for source in sources}
             )
-        model = load_model(node.keys.model, node.options, self._registry, self._budget, self._plan.path.parent)
+        found, standings = self.found[name]
+        model = open_model(found, self._registry, self.budget, preferred(standings, self._workload, self.budget))
         if node.keys.of is None:
             return WholeFrameModel(model)
         return CropModel(name, model, self._labels_meant(name, node.keys.of))

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 
-from edgeinfer.api import Detections, EdgeInferError, Frame, InputError, Result, describe
+from edgeinfer.api import FRAME, Detections, EdgeInferError, Frame, Gate, InputError, Result, describe
 from edgeinfer.graph.steps import CropModel, Step
 
 Turns = Callable[[str], AbstractContextManager[object]]
@@ -62,15 +62,63 @@ class Graph:
     def __init__(self, nodes: Sequence[GraphNode]) -> None:
         """Each node comes after its inputs."""
         self.nodes = {node.name: node for node in nodes}
+        # Gates and sources whose later nodes have results to repeat. Any other gate is open, whatever it says.
+        self._primed: set[tuple[str, str]] = set()
+        self._last_joined: dict[tuple[str, str, str], Result] = {}
+        self._joins_across_gates = {
+            node.name
+            for node in nodes
+            if node.step.accepts == Detections.kind and len({*map(self._gates_before, node.inputs)}) > 1
+        }
 
-    def process(self, frame: Frame, turns: Turns = lambda _: nullcontext()) -> dict[str, Result]:
-        """The results to publish, by node. Raises `InputError` or `NodeError`."""
+    def process(self, frame: Frame, turns: Turns = lambda _: nullcontext()) -> dict[str, Result | None]:
+        """The results to publish, by node, with None for one that a gate held back.
+
+        Raises `InputError` or `NodeError`.
+        """
+        serving = [node for node in self.nodes.values() if frame.source in node.sources]
         results: dict[str, Result] = {}
-        for node in self.nodes.values():
-            if frame.source in node.sources:
-                with turns(node.name) if node.step.stateful else nullcontext():
-                    results[node.name] = self._run(node, frame, _given(node, results))
-        return self._published(results)
+        held: set[str] = set()
+        held_s: dict[str, float] = {}
+        try:
+            for node in serving:
+                feeding = [name for name in node.inputs if name in results or name in held]
+                if feeding and all(name in held or _is_shut(results[name]) for name in feeding):
+                    held.add(node.name)
+                    continue
+                held_s[node.name] = min((held_s.get(name, 0) for name in feeding), default=0)
+                seen = replace(frame, held_s=held_s[node.name]) if held_s[node.name] else frame
+                in_order = node.step.stateful or node.name in self._joins_across_gates
+                with turns(node.name) if in_order else nullcontext():
+                    if node.name in self._joins_across_gates:
+                        self._recall_held_inputs(node, frame.source, results)
+                    result = self._run(node, seen, _given(node, results))
+                    if isinstance(result, Gate):
+                        held_s[node.name] += result.held_s
+                        result = result if (node.name, frame.source) in self._primed else replace(result, is_open=True)
+                        self._primed.add((node.name, frame.source))
+                results[node.name] = result
+        except NodeError:
+            self._primed -= {(node.name, frame.source) for node in serving}
+            raise
+        published = self._published(results)
+        return {
+            node.name: None if node.name in held else published[node.name]
+            for node in serving
+            if self._has_own_key(node.name)
+        }
+
+    def _gates_before(self, name: str) -> frozenset[str]:
+        if name not in self.nodes:
+            return frozenset()
+        node = self.nodes[name]
+        return frozenset([name] if node.step.produces == FRAME else []).union(*map(self._gates_before, node.inputs))
+
+    def _recall_held_inputs(self, node: GraphNode, source: str, results: dict[str, Result]) -> None:
+        """This node runs although some of its inputs may not have, and is given their last results."""
+        for name in node.inputs:
+            if isinstance(result := results.get(name, self._last_joined.get((node.name, name, source))), Detections):
+                results[name] = self._last_joined[node.name, name, source] = result
 
     def _run(self, node: GraphNode, frame: Frame, given: Result | None) -> Result:
         started = time.perf_counter()
@@ -114,6 +162,10 @@ class Graph:
         """Whether this node's detections appear in the record, under its name or an earlier node's."""
         node = self.nodes[name]
         return self._has_own_key(name) or (isinstance(node.step, CropModel) and all(map(self._is_shown, node.inputs)))
+
+
+def _is_shut(result: Result) -> bool:
+    return isinstance(result, Gate) and not result.is_open
 
 
 def _given(node: GraphNode, results: Mapping[str, Result]) -> Result | None:

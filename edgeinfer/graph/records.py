@@ -8,7 +8,7 @@ import os
 import time
 from base64 import b32encode
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 
 from edgeinfer.api import EdgeInferError, Frame, InputError, Json, Result
@@ -30,11 +30,12 @@ class Outcome:
 
 def outcome_of(graph: Graph, frame: Frame, turns: Turns) -> Outcome:
     try:
-        results = graph.process(frame, turns)
+        processed = graph.process(frame, turns)
         width, height = frame.picture.size
-        rendered = {name: _render(name, result) for name, result in results.items()}
+        rendered = {name: None if result is None else _render(name, result) for name, result in processed.items()}
     except (InputError, NodeError) as error:
         return Outcome(frame, error=error)
+    results = {name: result for name, result in processed.items() if result is not None}
     latency = round((time.monotonic() - frame.captured_at) * 1000, 1)
     return Outcome(
         frame, results, {"width": width, "height": height, "latency_ms": latency, "results": rendered, "events": []}
@@ -49,6 +50,27 @@ def _render(name: str, result: Result) -> Json:
     except Exception as error:
         raise NodeError(name, error) from error
     return rendered
+
+
+class Repeater:
+    """Fills in the results that a gate held back. It is given one source's outcomes, in order."""
+
+    def __init__(self) -> None:
+        self._last: dict[str, tuple[Result, Json]] = {}
+
+    def fill(self, outcome: Outcome) -> Outcome:
+        if outcome.error:
+            return outcome
+        rendered = outcome.body["results"]
+        self._last |= {name: (result, rendered[name]) for name, result in outcome.results.items()}
+        if len(rendered) == len(outcome.results):
+            return outcome
+        last = {name: self._last[name] for name in rendered if name in self._last}
+        filled = {
+            name: shown if name in outcome.results else shown | {"repeated": True} for name, (_, shown) in last.items()
+        }
+        results = {name: result for name, (result, _) in last.items()}
+        return replace(outcome, results=results, body=outcome.body | {"results": filled})
 
 
 class Recorder:

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from edgeinfer.api import FRAME, Detections, Frame, Node, Result
 from edgeinfer.models.model import Model
-from edgeinfer.vision.fitting import region_around
+from edgeinfer.vision.fitting import Region, region_around
 
 
 class Step(ABC):
@@ -34,7 +34,7 @@ class WholeFrameModel(Step):
         self.produces = model.kind
 
     def run(self, frame: Frame, given: Result | None) -> Result:
-        return self.model.run(frame.picture.rgb())
+        return self.model.run(frame.picture)
 
 
 class CropModel(Step):
@@ -49,21 +49,17 @@ class CropModel(Step):
 
     def run(self, frame: Frame, given: Result | None) -> Result:
         assert isinstance(given, Detections)
-        column = tuple(self._look(frame, found.box) if self._wants(found.label) else None for found in given)
-        return given.attach({self._name: column})
+        size = frame.picture.size
+        regions = {row: region_around(found.box, size) for row, found in enumerate(given) if self._wants(found.label)}
+        results = self.model.run_each([frame.picture.rgb()[region.slices] for region in regions.values()])
+        by_row = {row: _in_frame(result, regions[row]) for row, result in zip(regions, results, strict=True)}
+        return given.attach({self._name: tuple(map(by_row.get, range(len(given))))})
 
     def has_work(self, given: Result | None) -> bool:
         return isinstance(given, Detections) and any(self._wants(found.label) for found in given)
 
     def _wants(self, label: str) -> bool:
         return self._labels is None or label in self._labels
-
-    def _look(self, frame: Frame, box: tuple[float, float, float, float]) -> Result:
-        region = region_around(box, frame.picture.size)
-        result = self.model.run(frame.picture.rgb()[region.slices])
-        if isinstance(result, Detections):
-            return replace(result, boxes=result.boxes + region[:2] * 2)
-        return result
 
 
 class PluginStep(Step):
@@ -73,3 +69,7 @@ class PluginStep(Step):
 
     def run(self, frame: Frame, given: Result | None) -> Result:
         return self.by_source[frame.source].process(frame, given)
+
+
+def _in_frame(result: Result, crop: Region) -> Result:
+    return replace(result, boxes=result.boxes + crop[:2] * 2) if isinstance(result, Detections) else result

@@ -11,7 +11,12 @@ TOLERANCES = {"f32": 0.02, "f16": 0.1, "bf16": 0.1, "int8": 0.25}
 """By precision: how far a score may move."""
 
 _STRONGEST = 5
+_CLEAR_SCORE = 0.25
 _SAME_BOX_IOU = 0.6
+
+
+def tolerance_for(precision: str) -> float:
+    return TOLERANCES.get(precision, TOLERANCES["f32"])
 
 
 def strongest(result: Result) -> Result:
@@ -42,3 +47,11 @@ def difference(expected: Result, found: Result) -> float:
     weakest = expected.scores.min() if len(expected) >= _STRONGEST else 0
     appeared = found.scores[~same.any(axis=0)] - weakest
     return float(max(moved.max(initial=0), appeared.max(initial=0)))
+
+
+def relative_difference(expected: Result, found: Result) -> float | None:
+    """Weak answers are scaled up, or any two would pass. None if nothing at all was expected."""
+    if not isinstance(expected, Classes | Detections):
+        return difference(expected, found)
+    best = float(expected.scores.max(initial=0))
+    return difference(expected, found) / min(1, best / _CLEAR_SCORE) if best else None

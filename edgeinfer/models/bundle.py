@@ -42,6 +42,7 @@ class Variant(PluginOptions):
         default=None,
         description="How far its scores may lie from the self-test's. The default depends on the precision.",
     )
+    made_for: str | None = Field(default=None, description="The one backend that `auto` measures it on.")
 
 
 class BundleCard(Card):
@@ -65,6 +66,9 @@ class Bundle:
                 raise ModelError(f"{name} doesn't match its hash in {CARD_NAME}; copy the whole bundle again")
         named = [variant.file for variant in self.card.variants] + [self.card.self_test.picture]
         self.require_listed(folder / name for name in ([*named, labels] if isinstance(labels, str) else named))
+
+    def variant_at(self, path: Path) -> Variant:
+        return next(each for each in self.card.variants if self.folder / each.file == path)
 
     def require_listed(self, files: Iterable[Path]) -> None:
         listed = {self.folder / name for name in self.card.sha256}

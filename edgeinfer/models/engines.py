@@ -21,6 +21,8 @@ from edgeinfer.models.formats import Contents
 from edgeinfer.models.options import ModelOptions, OptionError, nested_options
 from edgeinfer.registry import Registry
 
+_MOST_WORKERS = 8
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -32,6 +34,25 @@ class Budget:
     @staticmethod
     def for_one() -> Budget:
         return Budget(1, usable_cores())
+
+    @staticmethod
+    def splits() -> list[Budget]:
+        """The ways to share out the usable cores that are worth trying, with the most workers first."""
+        cores = usable_cores()
+        most = cores // -(-cores // _MOST_WORKERS)
+        counts = dict.fromkeys([most, *(n for n in (4, 2, 1) if n < most and cores % n == 0)])
+        return [Budget(workers, cores // workers) for workers in counts]
+
+
+@dataclass(frozen=True)
+class Contender:
+    """One way to run a model."""
+
+    variant: int
+    """Which of the model's files."""
+    backend: str
+    device: str
+    precision: str
 
 
 @dataclass(frozen=True)

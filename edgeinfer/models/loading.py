@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,7 +13,7 @@ from typing import Any
 from edgeinfer.api import Decoder, ModelError, describe
 from edgeinfer.documents.problems import Problems
 from edgeinfer.documents.validation import validate
-from edgeinfer.models.engines import Budget, Candidate, candidates, engines_for, most_telling, open_backend
+from edgeinfer.models.engines import Budget, Candidate, Contender, candidates, engines_for, most_telling, open_backend
 from edgeinfer.models.facts import OPTION, Facts, Statement
 from edgeinfer.models.family import infer_family, stated_family
 from edgeinfer.models.feeding import fix_shape, read_input
@@ -34,26 +36,20 @@ def check_options(keywords: Mapping[str, Any]) -> ModelOptions:
     return options
 
 
-def load_with_keywords(reference: str, keywords: Mapping[str, Any]) -> Model:
-    return load_model(reference, check_options(keywords), Registry(), Budget.for_one())
+@dataclass(frozen=True)
+class Found:
+    """A model whose files have been read, and that no engine has touched yet."""
+
+    reference: str
+    options: ModelOptions
+    located: Located
+    files: Sequence[Contents]
 
 
-def load_model(
-    reference: str,
-    options: ModelOptions,
-    registry: Registry,
-    budget: Budget,
-    folder: Path = Path(),
-    before_warm_up: Callable[[], None] = lambda: None,
-) -> Model:
-    """Raises a `RefusedError` that names the model, or `EdgeInferError` if a download fails.
-
-    The warm-up run leaves Python idle, so `before_warm_up` is the moment to start other threads.
-    """
-    engines_for(options, registry)  # A misspelt option is refused before anything is downloaded.
+@contextmanager
+def refusals_naming(reference: str) -> Iterator[None]:
     try:
-        located = locate(reference, folder)
-        return _first_that_works(located, options, registry, budget, before_warm_up)
+        yield
     except ModelError as error:
         error.args = (f"{reference}: {str(error).removesuffix('.')}",)
         raise
@@ -61,33 +57,70 @@ def load_model(
         raise ModelError(f"{reference}: it can't be read: {describe(error)}") from None
 
 
-def _first_that_works(
-    located: Located, options: ModelOptions, registry: Registry, budget: Budget, before_warm_up: Callable[[], None]
+def load_model(reference: str, options: ModelOptions, registry: Registry, budget: Budget) -> Model:
+    """On the first engine that works, whatever has been measured."""
+    return open_model(find_model(reference, options, registry, Path()), registry, budget)
+
+
+def find_model(reference: str, options: ModelOptions, registry: Registry, folder: Path) -> Found:
+    """Raises a `RefusedError` that names the model, or `EdgeInferError` if a download fails."""
+    engines_for(options, registry)  # A misspelt option is refused before anything is downloaded.
+    with refusals_naming(reference):
+        located = locate(reference, folder)
+        formats = {name for engine in registry.backends.values() for name in engine.formats}
+        files = [read_contents(path, formats) for path in located.files]
+        if located.bundle:
+            located.bundle.require_listed(path for each in files for path in each.companions)
+    return Found(reference, options, located, files)
+
+
+def open_model(
+    found: Found,
+    registry: Registry,
+    budget: Budget,
+    preferred: Sequence[Contender] = (),
+    before_warm_up: Callable[[], None] = lambda: None,
 ) -> Model:
-    formats = {name for engine in registry.backends.values() for name in engine.formats}
-    files = [read_contents(path, formats) for path in located.files]
-    if located.bundle:
-        located.bundle.require_listed(path for each in files for path in each.companions)
+    """As the first of `preferred` that works, or else in the fixed order.
+
+    The warm-up run leaves Python idle, so `before_warm_up` is the moment to start other threads.
+    """
     failures: list[ModelError] = []
-    for candidate in candidates(files, options, registry):
-        facts, family = _known_facts(options, located.card, candidate.contents, registry)
-        try:
-            runner = _open(candidate, options, budget, facts)
-        except ModelError as error:
-            failures.append(error)
-            continue
-        before_warm_up()
-        model = _assemble(runner, candidate.contents, family, facts, options, registry)
-        try:
-            if located.bundle:
-                run_self_test(located.bundle, _as_packed(model, runner, located, candidate, options, registry))
-        except ModelError as error:
-            failures.append(error)
-            continue
-        for failure in failures:
-            log.info("%s runs on %s, because otherwise: %s", model.file.path.name, model.backend.name, failure)
-        return model
-    raise most_telling(failures)
+    with refusals_naming(found.reference):
+        attempts = [_attempt(found, each, registry) for each in preferred]
+        attempts += [(each, found.options) for each in candidates(found.files, found.options, registry)]
+        for number, (candidate, options) in enumerate(attempts):
+            facts, family = _known_facts(options, found.located.card, candidate.contents, registry)
+            try:
+                runner = _open(candidate, options, budget, facts)
+            except ModelError as error:
+                failures.append(error)
+                continue
+            before_warm_up()
+            model = _assemble(runner, candidate.contents, family, facts, options, registry)
+            try:
+                if bundle := found.located.bundle:
+                    run_self_test(bundle, _as_packed(model, runner, found.located, candidate, options, registry))
+            except ModelError as error:
+                failures.append(error)
+                continue
+            for failure in failures:
+                log.info("%s runs on %s, because otherwise: %s", model.file.path.name, model.backend.name, failure)
+            model.measured = number < len(preferred)
+            return model
+        raise most_telling(failures[len(preferred) :])
+
+
+def open_as(found: Found, contender: Contender, registry: Registry, budget: Budget) -> Model:
+    """In this one way and with no self-test, for a caller that compares the answers itself."""
+    candidate, options = _attempt(found, contender, registry)
+    facts, family = _known_facts(options, found.located.card, candidate.contents, registry)
+    return _assemble(_open(candidate, options, budget, facts), candidate.contents, family, facts, options, registry)
+
+
+def _attempt(found: Found, contender: Contender, registry: Registry) -> tuple[Candidate, ModelOptions]:
+    options = found.options.model_copy(update={"device": contender.device, "precision": contender.precision})
+    return Candidate(found.files[contender.variant], registry.backends[contender.backend]), options
 
 
 def _known_facts(

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import threading
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
-from edgeinfer.api import Array, Classes, Decoder, Detections, InputError, Json, Result
+from edgeinfer.api import Array, Classes, Decoder, Detections, InputError, Json, Picture, Result
 from edgeinfer.models.facts import Facts
 from edgeinfer.models.family import build_decoder, warm_up
 from edgeinfer.models.feeding import plan_feed
@@ -18,9 +20,11 @@ from edgeinfer.models.labelling import find_classes, fit_labels
 from edgeinfer.models.options import ModelOptions, OptionError
 from edgeinfer.models.runner import Runner
 from edgeinfer.models.selection import DEFAULT_THRESHOLD, EVERYTHING, Selection, select
-from edgeinfer.vision.fitting import place
-from edgeinfer.vision.pictures import from_pillow, read_picture
+from edgeinfer.vision.fitting import Placement, place
+from edgeinfer.vision.pictures import StoredPicture, from_pillow
 from edgeinfer.vision.tensorize import InputTensor
+
+Lap = Callable[[str], None]
 
 
 class Model:
@@ -35,6 +39,8 @@ class Model:
         self.facts = facts
         self.kind = family.kind
         self.feed = plan_feed(runner.input, facts)
+        self.measured = False
+        """Whether a measurement chose its engine."""
         self._runner = runner
         self._tensors = threading.local()
         sample = warm_up(runner, self.feed)
@@ -53,16 +59,44 @@ class Model:
 
         Returns `Detections`, `Classes` or an `Embedding`. Raises `InputError` for an unreadable picture.
         """
-        return self.run(_as_rgb(image))
+        if not isinstance(image, str | os.PathLike):
+            return self.run(_as_rgb(image))
+        try:
+            return self.run(StoredPicture(Path(image)))
+        except InputError as error:
+            raise InputError(f"{image}: {error}") from None
 
-    def run(self, rgb: Array, selection: Selection | None = None) -> Result:
-        selection = selection or self.selection
+    def run(self, picture: Picture | Array, selection: Selection | None = None, lap: Lap = lambda _: None) -> Result:
+        """`lap` is called with the name of each stage as it ends."""
         if not hasattr(self._tensors, "own"):
             self._tensors.own = InputTensor(self.feed)
         tensor: InputTensor = self._tensors.own
-        placement = tensor.fill(rgb)
+        placement = tensor.fill(picture)
+        lap("fitting")
         with self._runner.outputs(tensor.array) as outputs:
-            decoded = self._decoder.decode(outputs, selection.threshold)
+            lap("inference")
+            return self._result(outputs, selection or self.selection, placement)
+
+    def run_each(self, pictures: Sequence[Array]) -> list[Result]:
+        """In batches, if the model takes them."""
+        if len(pictures) < 2 or self._batch == 1:
+            return [self.run(picture) for picture in pictures]
+        if not hasattr(self._tensors, "batch"):
+            self._tensors.batch = InputTensor(self.feed, self._batch)
+        tensor: InputTensor = self._tensors.batch
+        results = []
+        for start in range(0, len(pictures), self._batch):
+            placements = [tensor.fill(each, slot) for slot, each in enumerate(pictures[start : start + self._batch])]
+            with self._runner.batch_outputs(tensor.array, len(placements)) as batch:
+                results += [self._result(one, self.selection, at) for one, at in zip(batch, placements, strict=True)]
+        return results
+
+    @cached_property
+    def _batch(self) -> int:
+        return self._runner.proven_batch(self.feed)
+
+    def _result(self, outputs: Sequence[Array], selection: Selection, placement: Placement) -> Result:
+        decoded = self._decoder.decode(outputs, selection.threshold)
         return select(decoded, selection, placement, self.labels, overlapping=self._decoder.overlapping)
 
     def summary(self) -> Json:
@@ -74,6 +108,7 @@ class Model:
             "backend": backend.name,
             "device": backend.device,
             "precision": backend.precision,
+            "measured": self.measured,
         }
 
     def __str__(self) -> str:
@@ -89,11 +124,6 @@ class Model:
 
 
 def _as_rgb(image: object) -> Array:
-    if isinstance(image, str | os.PathLike):
-        try:
-            return read_picture(Path(image))
-        except InputError as error:
-            raise InputError(f"{image}: {error}") from None
     if isinstance(image, Image.Image):
         return from_pillow(image)
     if not isinstance(image, np.ndarray):

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import shutil
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from PIL import Image
 
-from edgeinfer.api import Array, EdgeInferError, ModelError, Size
+from edgeinfer.api import Array, EdgeInferError, ModelError
 from edgeinfer.models.agreement import TOLERANCES
 from edgeinfer.models.bundle import CARD_NAME, sha256_of
 from edgeinfer.models.card import card_text, card_values
@@ -20,35 +20,44 @@ from edgeinfer.models.options import ModelOptions
 from edgeinfer.models.selection import EVERYTHING
 from edgeinfer.models.self_test import expectation
 from edgeinfer.registry import Registry
-from edgeinfer.vision.fitting import resize
+from edgeinfer.vision.fitting import shrink_to
 
 _PICTURE_NAME = "self-test.png"
 # Exporters choose these differently, and each is read from the file or its warm-up run.
 _PER_FILE_KEYS = ("layout", "box_units", "activation", "normalize", "decoder_options")
 
 
-def write_bundle(models: Sequence[Model], picture: Array, folder: Path, registry: Registry) -> None:
-    """`models` are forms of one model, and the first gives the expected answers.
+def require_free(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise EdgeInferError(f"{folder} already exists; remove it, or choose another folder")
+
+
+def write_bundle(
+    models: Sequence[Model],
+    picture: Array,
+    folder: Path,
+    registry: Registry,
+    *,
+    reference: Model | None = None,
+    made_for: Mapping[str, str] | None = None,
+) -> None:
+    """`models` are forms of one model. `reference`, or else the first, gives the expected answers.
 
     The folder appears whole or not at all, and only if each of its files passes the self-test.
     """
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise EdgeInferError(f"{folder} already exists; remove it, or choose another folder")
+    require_free(folder)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".packing-") as scratch:
         staged = Path(scratch, folder.name)
         staged.mkdir()
-        _stage(models, picture, staged)
+        _stage(models, reference or models[0], picture, staged, made_for or {})
         for model in models:
             load_model(str(staged / model.file.path.name), ModelOptions(), registry, Budget.for_one())
         staged.replace(folder)
 
 
-def _stage(models: Sequence[Model], picture: Array, folder: Path) -> None:
-    first = models[0]
-    height, width = picture.shape[:2]
-    scale = min(1, max(first.feed.size) / max(width, height))
-    picture = resize(picture, Size(max(1, round(width * scale)), max(1, round(height * scale))), antialias=True)
+def _stage(models: Sequence[Model], first: Model, picture: Array, folder: Path, made_for: Mapping[str, str]) -> None:
+    picture = shrink_to(picture, max(first.feed.size))
     expected = expectation(first.run(picture, EVERYTHING))
     if "answers" in expected and max((row["score"] for row in expected["answers"]), default=0) <= TOLERANCES["int8"]:
         raise ModelError("the model finds too little in this picture to prove anything; choose a clearer one")
@@ -65,8 +74,9 @@ def _stage(models: Sequence[Model], picture: Array, folder: Path) -> None:
         if any(model.facts.get(key) != first.facts.get(key) for model in models):
             card.pop(key, None)
     files = sorted(path for path in folder.rglob("*") if path.is_file())
+    names = [model.file.path.name for model in models]
     card |= {
-        "variants": [{"file": model.file.path.name} for model in models],
+        "variants": [{"file": name, **({"made_for": made_for[name]} if name in made_for else {})} for name in names],
         "sha256": {str(path.relative_to(folder)): sha256_of(path) for path in files},
         "self_test": {"picture": _PICTURE_NAME, **expected},
     }

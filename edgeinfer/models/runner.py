@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
 
 from edgeinfer.api import Array, Backend, EdgeInferError, ModelError, Quantization, Session, TensorSpec, describe
 from edgeinfer.models.formats import Contents
+from edgeinfer.vision.tensorize import Feed, InputTensor
+
+_BATCH_PIXELS = 1 << 17  # A larger batch falls out of the processor's cache, and gains nothing.
+_LARGEST_BATCH = 32
 
 
 class Runner:
@@ -29,6 +33,37 @@ class Runner:
     @contextmanager
     def outputs(self, tensor: Array) -> Iterator[list[Array]]:
         """float32, for one picture. They may be the engine's own memory, so they hold only in this block."""
+        with self._run(tensor) as outputs:
+            # A model that was exported for a larger batch has the picture in its first place.
+            yield [each[:1] if each.shape[:1] == tensor.shape[:1] else each for each in outputs]
+
+    @contextmanager
+    def batch_outputs(self, tensor: Array, count: int) -> Iterator[list[list[Array]]]:
+        """The same for each of the first `count` pictures."""
+        with self._run(tensor[:count] if self.backend.any_batch else tensor) as outputs:
+            yield [[each[slot : slot + 1] for each in outputs] for slot in range(count)]
+
+    def proven_batch(self, feed: Feed) -> int:
+        """How many pictures to run at once. An export may declare an open batch and still mix its pictures up."""
+        size = _BATCH_PIXELS // (feed.size.width * feed.size.height) if self.backend.any_batch else feed.spec.shape[0]
+        if size < 2:
+            return 1
+        pictures = np.random.default_rng(0).integers(0, 256, (2, 4, 4, 3), np.uint8)
+        together, alone = (
+            InputTensor(feed, min(size, _LARGEST_BATCH) if self.backend.any_batch else None),
+            InputTensor(feed),
+        )
+        for slot, picture in enumerate(pictures):
+            together.fill(picture, slot)
+        alone.fill(pictures[1])
+        wanted = self.copied_outputs(alone.array)
+        with suppress(ModelError, IndexError), self.batch_outputs(together.array, 2) as (_, second):
+            if all(a.shape == b.shape and np.allclose(a, b, 1e-3, 1e-4) for a, b in zip(wanted, second, strict=True)):
+                return len(together.array)
+        return 1
+
+    @contextmanager
+    def _run(self, tensor: Array) -> Iterator[list[Array]]:
         with self._lock:
             session = self._idle.pop() if self._idle else self.backend.open_session()
         try:
@@ -43,8 +78,6 @@ class Runner:
     def _real(self, output: Array, spec: TensorSpec) -> Array:
         if not (isinstance(output, np.ndarray) and output.dtype.kind in "biuf"):
             raise ModelError(f"its output {spec.name} is not a tensor of numbers; export it with plain tensors")
-        if output.shape[:1] == self.input.shape[:1]:  # A model exported for a larger batch.
-            output = output[:1]
         if spec.quantization is None:
             return output.astype(np.float32, copy=False)
         real = output.astype(np.float32)  # Widened first: in int8, 127 - (-128) is -1.

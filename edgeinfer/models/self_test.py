@@ -6,24 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from edgeinfer.api import Classes, Detections, Embedding, InputError, ModelError, Result
-from edgeinfer.models.agreement import TOLERANCES, difference, strongest
-from edgeinfer.models.bundle import Bundle, SelfTest
+from edgeinfer.api import Array, Classes, Detections, Embedding, InputError, ModelError, Result
+from edgeinfer.models.agreement import difference, strongest, tolerance_for
+from edgeinfer.models.bundle import Bundle
 from edgeinfer.models.model import Model
 from edgeinfer.models.selection import EVERYTHING
 from edgeinfer.vision.pictures import read_picture
 
 
-def run_self_test(bundle: Bundle, model: Model) -> None:
-    test = bundle.card.self_test
+def self_test_picture(bundle: Bundle) -> Array:
     try:
-        picture = read_picture(bundle.folder / test.picture)
+        return read_picture(bundle.folder / bundle.card.self_test.picture)
     except InputError as error:
         raise ModelError(f"its self-test picture is unreadable: {error}") from None
-    variant = next(each for each in bundle.card.variants if bundle.folder / each.file == model.file.path)
-    backend = model.backend
-    tolerance = variant.tolerance or TOLERANCES.get(backend.precision, TOLERANCES["f32"])
-    if not (gap := difference(_expected(test), model.run(picture, EVERYTHING))) <= tolerance:
+
+
+def run_self_test(bundle: Bundle, model: Model) -> None:
+    variant, backend = bundle.variant_at(model.file.path), model.backend
+    tolerance = variant.tolerance or tolerance_for(backend.precision)
+    if not (gap := difference(expected_answer(bundle), model.run(self_test_picture(bundle), EVERYTHING))) <= tolerance:
         raise ModelError(
             f"{variant.file} fails its self-test on {backend.name} ({backend.device}, {backend.precision}): "
             f"its scores are off by {gap:.2f}, and {tolerance:g} is allowed. Use another backend or precision, "
@@ -39,7 +40,8 @@ def expectation(result: Result) -> dict[str, Any]:
     return {"answers": [{key: row[key] for key in ("class_id", "score", "box") if key in row} for row in rows]}
 
 
-def _expected(test: SelfTest) -> Result:
+def expected_answer(bundle: Bundle) -> Result:
+    test = bundle.card.self_test
     if test.answers is None:
         return Embedding(np.array(test.embedding, np.float32))
     scores, class_ids = (np.array([getattr(row, key) for row in test.answers]) for key in ("score", "class_id"))

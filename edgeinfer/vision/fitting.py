@@ -34,6 +34,18 @@ class Placement:
     taken: Region
     placed: Region
 
+    def least_size(self, *, antialias: bool) -> Size:
+        """How far the picture may be reduced beforehand, at no cost to what the model sees."""
+        margin = _MAX_OVERSAMPLING if antialias else 1
+        scale = max(self.placed.width / self.taken.width, self.placed.height / self.taken.height) * margin
+        return Size(*(round(side * scale) for side in self.picture))
+
+    def taken_from(self, pixels: Array) -> Array:
+        """`pixels` is the whole picture, perhaps reduced."""
+        x, y = pixels.shape[1] / self.picture.width, pixels.shape[0] / self.picture.height
+        left, top, width, height = self.taken
+        return pixels[round(top * y) : round((top + height) * y), round(left * x) : round((left + width) * x)]
+
     def to_picture(self, boxes: Array) -> Array:
         """Corners in pixels of the input, as corners in the picture, clipped to it."""
         taken, placed = self.taken, self.placed
@@ -70,6 +82,12 @@ def resize(pixels: Array, size: Size, *, antialias: bool) -> Array:
     # OpenCV averages quickly only by a whole factor, so go by way of a multiple of the size.
     larger = cv2.resize(pixels, (size.width * factor, size.height * factor), interpolation=cv2.INTER_LINEAR)
     return cv2.resize(larger, size, interpolation=cv2.INTER_AREA)
+
+
+def shrink_to(pixels: Array, longest_side: int) -> Array:
+    height, width = pixels.shape[:2]
+    scale = min(1, longest_side / max(width, height))
+    return resize(pixels, Size(max(1, round(width * scale)), max(1, round(height * scale))), antialias=True)
 
 
 def region_around(box: tuple[float, float, float, float], picture: Size) -> Region:

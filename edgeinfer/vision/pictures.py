@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import io
 import re
+from functools import cached_property, partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from edgeinfer.api import Array, InputError
+from edgeinfer.api import Array, InputError, Picture, Size
 
 MAX_PIXELS = 256_000_000
 
@@ -30,6 +31,8 @@ SIGNATURE_BYTES = 32
 
 _TIFF_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
 _EXIF_ORIENTATION = 0x0112
+_SIDEWAYS = (5, 6, 7, 8)
+_LARGE_PIXELS = 1_500_000
 _TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -50,11 +53,42 @@ def picture_format(start: bytes) -> str | None:
     return next((name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL)), None)
 
 
-def read_picture(file: Path | bytes) -> Array:
-    """uint8 [height, width, 3]. Raises `InputError`, also for a file that is cut short."""
+class StoredPicture(Picture):
+    """A picture file, or its bytes. A large JPEG is decoded at a half, a quarter or an eighth where that will do."""
+
+    def __init__(self, file: Path | bytes) -> None:
+        super().__init__(partial(read_picture, file))
+        self._file = file
+        self._reductions: dict[int, Array] = {}
+
+    @property
+    def size(self) -> Size:
+        return self._large_jpeg_size or super().size
+
+    def reduced(self, least: Size) -> Array:
+        size = self._large_jpeg_size
+        if size is None:
+            return self.rgb()
+        factor = next((n for n in (8, 4, 2) if size.width >= least.width * n and size.height >= least.height * n), 1)
+        if factor not in self._reductions:
+            self._reductions[factor] = read_picture(self._file, factor) if factor > 1 else self.rgb()
+        return self._reductions[factor]
+
+    @cached_property
+    def _large_jpeg_size(self) -> Size | None:
+        try:
+            with _opened(self._file) as stream, Image.open(stream, formats=["JPEG"]) as image:
+                size = Size(*image.size[:: -1 if _orientation(image) in _SIDEWAYS else 1])
+        except Exception:  # Reading it whole gives the reason, or shows that it is of another format.
+            return None
+        return size if _LARGE_PIXELS <= size.width * size.height <= MAX_PIXELS else None
+
+
+def read_picture(file: Path | bytes, reduction: int = 1) -> Array:
+    """uint8 [height, width, 3]. Raises `InputError`, also for a file that is cut short. Only a JPEG is reduced."""
     try:
-        with io.BytesIO(file) if isinstance(file, bytes) else file.open("rb") as stream:
-            return _decode(stream)
+        with _opened(file) as stream:
+            return _decode(stream, reduction)
     except Image.DecompressionBombError:
         raise _too_large() from None
     except InputError:
@@ -66,7 +100,11 @@ def read_picture(file: Path | bytes) -> Array:
         raise InputError(f"the picture is damaged or cut short ({reason}); copy or save it again") from None
 
 
-def _decode(stream: BinaryIO) -> Array:
+def _opened(file: Path | bytes) -> BinaryIO:
+    return io.BytesIO(file) if isinstance(file, bytes) else file.open("rb")
+
+
+def _decode(stream: BinaryIO, reduction: int) -> Array:
     start = stream.read(SIGNATURE_BYTES)
     if not start:
         raise InputError("the file is empty")
@@ -83,6 +121,8 @@ def _decode(stream: BinaryIO) -> Array:
         raise
     if image.width * image.height > MAX_PIXELS:
         raise _too_large()
+    if reduction > 1:
+        image.draft(None, (image.width // reduction, image.height // reduction))
     return from_pillow(image)
 
 
@@ -94,11 +134,14 @@ def from_pillow(image: Image.Image) -> Array:
 def _upright(image: Image.Image) -> Image.Image:
     """Pillow's `exif_transpose` also rewrites the EXIF block, which fails on those of some cameras."""
     image.load()  # Pillow turns a TIFF as it loads it.
+    return image.transpose(_TURNS[turn]) if (turn := _orientation(image)) in _TURNS else image
+
+
+def _orientation(image: Image.Image) -> Any:
     try:
-        orientation = image.getexif().get(_EXIF_ORIENTATION, 1)
+        return image.getexif().get(_EXIF_ORIENTATION, 1)
     except Exception:  # Viewers show a picture with unreadable EXIF as it is stored.
-        return image
-    return image.transpose(_TURNS[orientation]) if orientation in _TURNS else image
+        return 1
 
 
 def _flatten(image: Image.Image) -> Array:

@@ -8,7 +8,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from edgeinfer.api import Array, Size, TensorSpec
+from edgeinfer.api import Array, Picture, Size, TensorSpec
 from edgeinfer.vision.fitting import Placement, Region, ResizeMode, place, resize
 
 Layout = Literal["nchw", "nhwc"]
@@ -33,6 +33,10 @@ class Feed:
     def size(self) -> Size:
         return input_size(self.spec, self.layout)
 
+    @property
+    def antialias(self) -> bool:
+        return not self.resize.startswith("letterbox")
+
 
 def input_size(spec: TensorSpec, layout: Layout) -> Size:
     height, width = spec.shape[2:] if layout == "nchw" else spec.shape[1:3]
@@ -40,30 +44,36 @@ def input_size(spec: TensorSpec, layout: Layout) -> Size:
 
 
 class InputTensor:
-    """One reusable input. A model exported for a larger batch gets the picture in its first place."""
+    """One reusable input, with a place for each picture of a batch."""
 
-    def __init__(self, feed: Feed) -> None:
-        self.array = np.zeros(feed.spec.shape, feed.spec.dtype)
+    def __init__(self, feed: Feed, batch: int | None = None) -> None:
+        self.array = np.zeros((batch or feed.spec.shape[0], *feed.spec.shape[1:]), feed.spec.dtype)
         self._feed = feed
-        self._pixels = self.array[0].transpose(1, 2, 0) if feed.layout == "nchw" else self.array[0]
+        self._pixels = self.array.transpose(0, 2, 3, 1) if feed.layout == "nchw" else self.array
         self._levels = _stored_levels(feed)
-        self._placed = Region(0, 0, *feed.size)
+        self._placed = [Region(0, 0, *feed.size)] * len(self.array)
+        unscaled = feed.spec.dtype == np.uint8 and (np.arange(256) == self._levels.T).all()
+        self._takes_pixels = bool(unscaled and feed.layout == "nhwc" and feed.color != "grey")
 
-    def fill(self, rgb: Array) -> Placement:
-        """`rgb` is uint8 [height, width, 3], of any size."""
+    def fill(self, picture: Picture | Array, slot: int = 0) -> Placement:
+        """An array is uint8 [height, width, 3], of any size."""
         feed = self._feed
-        placement = place(Size(rgb.shape[1], rgb.shape[0]), feed.size, feed.resize, feed.crop_fraction)
+        picture = picture if isinstance(picture, Picture) else Picture.of(picture)
+        placement = place(picture.size, feed.size, feed.resize, feed.crop_fraction)
         placed = placement.placed
-        if placed != self._placed:  # A camera's frames all have one shape, so the padding is written once.
-            self._pixels[:] = self._levels[PADDING]
-            self._placed = placed
-        antialias = not feed.resize.startswith("letterbox")
-        pixels = resize(rgb[placement.taken.slices], Size(placed.width, placed.height), antialias=antialias)
-        self._write(pixels, self._pixels[placed.slices])
+        if placed != self._placed[slot]:  # A camera's frames all have one shape, so the padding is written once.
+            self._pixels[slot] = self._levels[PADDING]
+            self._placed[slot] = placed
+        taken = placement.taken_from(picture.reduced(placement.least_size(antialias=feed.antialias)))
+        pixels = resize(taken, Size(placed.width, placed.height), antialias=feed.antialias)
+        self._write(pixels, self._pixels[slot][placed.slices])
         return placement
 
     def _write(self, rgb: Array, target: Array) -> None:
         feed = self._feed
+        if self._takes_pixels:
+            target[:] = rgb if feed.color == "rgb" else cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+            return
         if feed.color == "grey":
             planes = [cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)]
         else:

@@ -69,6 +69,24 @@ def onnx_means(path, dtype="float32", layout="nchw", side=32, batch=1, gain=1, *
     return save_onnx(path, nodes, shape, [("y", (batch, 3), out)], constants, dtype=dtype, **keywords)
 
 
+def with_ballast(path):
+    """Gives a model some milliseconds of work that changes nothing, so that its engine is worth choosing."""
+    model = onnx.load(path)
+    graph = model.graph
+    result = graph.output[0].name
+    next(node for node in graph.node if result in node.output).output[0] = "light"
+    graph.initializer.append(numpy_helper.from_array(np.full((600, 600), 1e-3, np.float32), "ballast"))
+    graph.initializer.append(numpy_helper.from_array(np.float32(1e-20), "tiny"))
+    steps = [("Mul", ["ballast", "peak"], "a"), ("MatMul", ["a", "a"], "b"), ("ReduceMax", ["b"], "c")]
+    steps = [("ReduceMax", ["x"], "peak"), *steps, ("Mul", ["c", "tiny"], "d"), ("Add", ["light", "d"], result)]
+    for operator, inputs, output in steps:
+        graph.node.append(
+            helper.make_node(operator, inputs, [output], **({"keepdims": 0} if "Max" in operator else {}))
+        )
+    onnx.save(model, path)
+    return Path(path)
+
+
 def means_classifier(path, **keywords):
     write(Path(path).with_suffix(".yaml"), MEANS_CARD)
     return onnx_means(path, **keywords)

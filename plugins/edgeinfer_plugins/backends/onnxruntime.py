@@ -42,6 +42,7 @@ class OnnxRuntime(Backend):
     formats = ("onnx",)
     devices = ("cpu", "cuda", "tensorrt", "gpu")
     priority = 30
+    distributions = ("onnxruntime", "onnxruntime-gpu")
 
     def __init__(self, file: ModelFile, setup: EngineSetup, options: PluginOptions) -> None:
         self._ort = _import()
@@ -50,7 +51,9 @@ class OnnxRuntime(Backend):
             self._session = self._open_best()
         else:
             self._session = self._open(setup.device.replace("gpu", "cuda"))
-        declared = map(_spec, self._session.get_inputs())
+        declared = list(map(_spec, self._session.get_inputs()))
+        # TensorRT would build an engine for each size.
+        self.any_batch = all(spec.shape[:1] == (OPEN,) for spec in declared) and not self.device.startswith("tensorrt")
         self.inputs = tuple(replace(spec, shape=setup.fix_shape(spec)) for spec in declared)
         self.outputs = tuple(map(_spec, self._session.get_outputs()))
 
@@ -66,7 +69,8 @@ class OnnxRuntime(Backend):
                     cls(sample, EngineSetup(lambda spec: spec.shape, device), PluginOptions())
             except DeviceUnavailableError as error:
                 unusable[device] = str(error)
-        return EngineInfo(ort.__version__, tuple(each for each in _built_for(ort) if each not in unusable), unusable)
+        usable = tuple(each for each in _built_for(ort) if each not in unusable)
+        return EngineInfo(ort.__version__, usable, unusable, {"tensorrt": ("f16",)})
 
     def open_session(self) -> Session:
         # ONNX Runtime takes concurrent calls, so the workers share one copy of the weights.

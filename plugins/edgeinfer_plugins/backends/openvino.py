@@ -31,6 +31,7 @@ class OpenVino(Backend):
     formats = ("openvino", "onnx", "tflite")
     devices = ("cpu", "gpu", "npu")
     priority = 10
+    distributions = ("openvino",)
 
     def __init__(self, file: ModelFile, setup: EngineSetup, options: PluginOptions) -> None:
         self._ov = _import()
@@ -54,8 +55,9 @@ class OpenVino(Backend):
     @classmethod
     def probe(cls) -> EngineInfo:
         ov = _import()
-        found = tuple(name.lower().replace(".", ":") for name in ov.Core().available_devices)
-        return EngineInfo(ov.__version__.partition("-")[0], found)
+        core = ov.Core()
+        lower = {name.lower().replace(".", ":"): _precisions(core, name)[1:] for name in core.available_devices}
+        return EngineInfo(ov.__version__.partition("-")[0], tuple(lower), lower_precisions=lower)
 
     def open_session(self) -> Session:
         request = self._compiled.create_infer_request()
@@ -84,10 +86,14 @@ def _find(core: Any, device: str) -> str:
     return target
 
 
+def _precisions(core: Any, target: str) -> tuple[str, ...]:
+    able = core.get_property(target, "OPTIMIZATION_CAPABILITIES")
+    return tuple(name for name, capability in _CAPABILITIES.items() if capability in able)
+
+
 def _arithmetic(core: Any, target: str, wanted: str) -> str:
     """Left to itself, OpenVINO takes half precision wherever it can, and answers differ from box to box."""
-    able = core.get_property(target, "OPTIMIZATION_CAPABILITIES")
-    usable = [name for name, capability in _CAPABILITIES.items() if capability in able]
+    usable = _precisions(core, target)
     if wanted in ("auto", "int8"):
         return usable[0]
     if wanted not in usable:

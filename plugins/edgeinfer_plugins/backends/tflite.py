@@ -56,6 +56,7 @@ class TfLite(Backend):
     formats = ("tflite",)
     devices = ("cpu", "edgetpu", "delegate")
     priority = 20
+    distributions = ("ai-edge-litert", "tflite-runtime")
 
     def __init__(self, file: ModelFile, setup: EngineSetup, options: TfLiteOptions) -> None:
         self._lite = _import()

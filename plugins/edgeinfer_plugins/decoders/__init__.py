@@ -5,6 +5,7 @@ from edgeinfer_plugins.decoders.classifier import Classifier
 from edgeinfer_plugins.decoders.embedding import EmbeddingDecoder
 from edgeinfer_plugins.decoders.ssd import Ssd
 from edgeinfer_plugins.decoders.yolo_e2e import YoloEndToEnd
+from edgeinfer_plugins.decoders.yolo_maps import YoloEndToEndMaps, YoloV8Maps, YoloXMaps
 from edgeinfer_plugins.decoders.yolov2 import YoloV2
 from edgeinfer_plugins.decoders.yolov5 import YoloV5
 from edgeinfer_plugins.decoders.yolov8 import YoloV8
@@ -13,4 +14,5 @@ from edgeinfer_plugins.decoders.yolox import YoloX
 
 @hookimpl
 def edgeinfer_decoders() -> list[type[Decoder]]:
-    return [Classifier, EmbeddingDecoder, Ssd, YoloEndToEnd, YoloV2, YoloV5, YoloV8, YoloX]
+    whole: list[type[Decoder]] = [Classifier, EmbeddingDecoder, Ssd, YoloEndToEnd, YoloV2, YoloV5, YoloV8, YoloX]
+    return [*whole, YoloEndToEndMaps, YoloV8Maps, YoloXMaps]

@@ -11,7 +11,7 @@ from edgeinfer.api import Array, Decoder, Detections, Head, ModelError, PluginOp
 from edgeinfer.vision.boxes import from_centers
 from edgeinfer_plugins.decoders import heads
 
-_LARGEST_LOG_SIZE = 20
+LARGEST_LOG_SIZE = 20
 
 
 class YoloX(Decoder):
@@ -47,5 +47,5 @@ class YoloX(Decoder):
         table = outputs[0][0]
         rows, scores, class_ids = heads.score_rows(table, threshold)
         centers = (table[rows, :2] + self._cells[rows]) * self._strides[rows]
-        sizes = np.exp(np.minimum(table[rows, 2:4], _LARGEST_LOG_SIZE)) * self._strides[rows]
+        sizes = np.exp(np.minimum(table[rows, 2:4], LARGEST_LOG_SIZE)) * self._strides[rows]
         return Detections(from_centers(centers, sizes), scores, class_ids)

@@ -2,8 +2,9 @@
 
 from edgeinfer.api import Node, hookimpl
 from edgeinfer_plugins.nodes.filter import Filter
+from edgeinfer_plugins.nodes.motion import Motion
 
 
 @hookimpl
 def edgeinfer_nodes() -> list[type[Node]]:
-    return [Filter]
+    return [Filter, Motion]

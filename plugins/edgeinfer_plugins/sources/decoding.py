@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 import struct
 import threading
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -14,11 +15,14 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from edgeinfer.api import Array, Damage, InputError, Picture
+from edgeinfer.api import Array, Damage, InputError, Picture, Size
 
 log = logging.getLogger(__name__)
 
 _NOTABLE_STRETCH = 1.25
+_MOST_SCALERS = 8
+_PLANAR_420 = frozenset({"yuv420p", "yuvj420p"})
+_LUMA_FIRST = _PLANAR_420 | frozenset("yuv422p yuvj422p yuv444p yuvj444p nv12 nv21 gray".split())
 # Some streams refresh gradually and never send a key frame.
 _LONGEST_WAIT_FOR_KEY_FRAME = 300
 
@@ -79,7 +83,45 @@ class VideoDecoder:
             if self._matrix is None:
                 self._matrix = _display_matrix(frame)
             seconds = None if frame.pts is None else float(frame.pts * self.stream.time_base)
-            yield Picture(partial(_to_rgb, frame, self._matrix)), seconds
+            yield _VideoPicture(frame, self._matrix), seconds
+
+
+class _VideoPicture(Picture):
+    """Its size and its brightness need no conversion, so a frame that a gate holds back costs only its decoding."""
+
+    def __init__(self, frame: Any, matrix: tuple[int, ...]) -> None:
+        super().__init__(partial(_to_rgb, frame, matrix))
+        self._frame, self._matrix = frame, matrix
+        self._reductions: dict[Size, Array] = {}
+
+    @property
+    def size(self) -> Size:
+        a, b, _, _ = self._matrix
+        size = Size(self._frame.width, self._frame.height)
+        return Size(*size[::-1]) if abs(b) > abs(a) else size
+
+    def reduced(self, least: Size) -> Array:
+        """Shrinking the planes and converting what is left takes a third of the time."""
+        frame, size = self._frame, self.size
+        if frame.format.name not in _PLANAR_420 or size.width < 2 * least.width or any(side % 2 for side in least):
+            return self.rgb()
+        if least not in self._reductions:
+            width, height = least if size.width == frame.width else least[::-1]
+            small = av.VideoFrame(width, height, frame.format.name)
+            small.colorspace, small.color_range = frame.colorspace, frame.color_range
+            for source, target in zip(frame.planes, small.planes, strict=True):
+                _samples(target)[:] = cv2.resize(_samples(source), (target.width, target.height))
+            self._reductions[least] = _to_rgb(small, self._matrix)
+        return self._reductions[least]
+
+    def brightness(self, least: Size) -> Array:
+        if self._frame.format.name not in _LUMA_FIRST:
+            return super().brightness(least)
+        return _upright(_samples(self._frame.planes[0]), self._matrix)
+
+
+def _samples(plane: Any) -> Array:
+    return np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
 
 
 def _display_matrix(frame: Any) -> tuple[int, ...]:
@@ -91,14 +133,20 @@ def _display_matrix(frame: Any) -> tuple[int, ...]:
 
 
 def _to_rgb(frame: Any, matrix: tuple[int, ...]) -> Array:
-    if not hasattr(_scalers, "own"):  # A scaler is slow to set up, and serves one thread.
-        _scalers.own = VideoReformatter()
+    # A scaler is slow to set up for a new size, and serves one thread.
+    scalers = _scalers.__dict__.setdefault("by_size", defaultdict(VideoReformatter))
+    if len(scalers) > _MOST_SCALERS:
+        scalers.clear()
     try:
-        rgb: Array = _scalers.own.reformat(frame, format="rgb24", threads=1).to_ndarray()
+        rgb: Array = scalers[frame.width, frame.height].reformat(frame, format="rgb24", threads=1).to_ndarray()
     except av.FFmpegError as error:
         raise InputError(f"a {frame.format.name} frame can't be converted to RGB: {error.strerror}") from None
+    return _upright(rgb, matrix)
+
+
+def _upright(pixels: Array, matrix: tuple[int, ...]) -> Array:
     # The matrix shows the point (x, y) at (a x + c y, b x + d y).
     a, b, c, d = matrix
     if abs(b) > abs(a):
-        rgb, a, d = cv2.transpose(rgb), c, b
-    return np.ascontiguousarray(rgb[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]) if min(a, d) < 0 else rgb
+        pixels, a, d = cv2.transpose(pixels), c, b
+    return np.ascontiguousarray(pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]) if min(a, d) < 0 else pixels

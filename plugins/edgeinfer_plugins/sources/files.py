@@ -6,7 +6,8 @@ import glob
 import os
 import re
 from collections.abc import Iterator
-from functools import cached_property, partial
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from threading import Event
 
@@ -25,7 +26,7 @@ from edgeinfer.api import (
     public_address,
 )
 from edgeinfer.vision.media import PICTURE_SUFFIXES, is_hidden, is_media, media_kind, natural_key, walk
-from edgeinfer.vision.pictures import read_picture
+from edgeinfer.vision.pictures import StoredPicture
 from edgeinfer_plugins.sources.watching import Watcher
 
 _MOST_VIDEOS_TO_COUNT = 20
@@ -97,6 +98,11 @@ class Files(Source):
         counts = [1 if media_kind(file) == "picture" else count_frames(file) for file in videos]
         return None if None in counts else len(self._files) - len(videos) + sum(filter(None, counts))
 
+    def peek(self) -> Picture | None:
+        for file in islice(self._list(), 1):
+            return next((each.picture for each in self._read(file) if isinstance(each, Capture)), None)
+        return None
+
     @cached_property
     def _files(self) -> list[str]:
         return list(self._list())
@@ -119,7 +125,7 @@ class Files(Source):
     def _read(self, file: str) -> Iterator[Capture | Damage]:
         if media_kind(file) == "picture":
             # Decoding is left to the workers, which run side by side.
-            yield Capture(Picture(partial(read_picture, Path(file))), file)
+            yield Capture(StoredPicture(Path(file)), file)
         else:
             from edgeinfer_plugins.sources.video_file import read_video
 

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import os
 import re
-from functools import partial
 from threading import Event
 
 from pydantic import Field, field_validator
 
-from edgeinfer.api import Capture, Captures, DeliveryError, InputError, Picture, Source
-from edgeinfer.vision.pictures import read_picture
+from edgeinfer.api import Capture, Captures, DeliveryError, InputError, Source
+from edgeinfer.vision.pictures import StoredPicture
 from edgeinfer_plugins.broker_options import BrokerOptions, is_broker_address
 
 _POLL_SECONDS = 0.25
@@ -60,7 +59,7 @@ class MqttSource(Source):
                     if message is None or message.retain:
                         yield None
                     else:
-                        yield Capture(Picture(partial(read_picture, message.payload)), f"mqtt:{message.topic}")
+                        yield Capture(StoredPicture(message.payload), f"mqtt:{message.topic}")
             finally:
                 connection.close(cleanly=connection.sound)
         except DeliveryError as error:

@@ -8,13 +8,12 @@ import select
 import shutil
 import subprocess
 import time
-from functools import partial
 from threading import Event
 
 from pydantic import Field
 
-from edgeinfer.api import Capture, Captures, InputError, Picture, Source
-from edgeinfer.vision.pictures import read_picture
+from edgeinfer.api import Capture, Captures, InputError, Source
+from edgeinfer.vision.pictures import StoredPicture
 from edgeinfer_plugins.sources.live import Deadlines, timed_out
 
 _PROGRAMS = ("rpicam-vid", "libcamera-vid")
@@ -79,7 +78,7 @@ class RpiCam(Source):
                 else:
                     pending += data
             while jpeg := _take_jpeg(pending):
-                yield Capture(Picture(partial(read_picture, jpeg)))
+                yield Capture(StoredPicture(jpeg))
                 deadline, flowing = time.monotonic() + self._options.stall_timeout, True
             if time.monotonic() > deadline or len(pending) > _LONGEST_PICTURE:
                 raise timed_out(self._options, flowing=flowing)

@@ -58,6 +58,42 @@ class Moody(api.Backend):
         return [inputs[0].mean(axis=(2, 3))]
 
 
+class Rival(api.Backend):
+    """Takes a means model's ONNX file, and acts out the part that the variable RIVAL names."""
+
+    name = "rival"
+    formats = ("onnx",) if "RIVAL" in os.environ else ()
+    priority = int(os.environ.get("RIVAL_PRIORITY", 0))
+
+    def __init__(self, file, setup, options):
+        from edgeinfer_plugins.backends.onnxruntime import OnnxRuntime
+
+        self._part = os.environ["RIVAL"]
+        with open("rival-loads", "a") as log:  # noqa: PTH123
+            print(os.getpid(), file=log)
+        if self._part == "crash":
+            os.abort()
+        if self._part == "hang":
+            threading.Event().wait()
+        self._real = OnnxRuntime(file, setup, options)
+        self.inputs, self.outputs, self.device, self.precision = self._real.inputs, self._real.outputs, "cpu", "f32"
+
+    @classmethod
+    def probe(cls):
+        return api.EngineInfo("1.0", ("cpu",))
+
+    def open_session(self):
+        """It remembers its answers, and so is by far the fastest."""
+        run, known = self._real.open_session(), {}
+
+        def recall(inputs):
+            if (key := inputs[0].ravel()[::997].tobytes()) not in known:
+                known[key] = [each * (self._part != "blind") for each in run(inputs)]
+            return [each[:, ::-1] if self._part == "wrong" else each for each in known[key]]
+
+        return recall
+
+
 @dataclass(frozen=True)
 class Number(api.Result):
     kind = "number"
@@ -169,7 +205,7 @@ class Flaky(api.Sink):
 
 @api.hookimpl
 def edgeinfer_backends():
-    return [Moody]
+    return [Moody, Rival]
 
 
 @api.hookimpl

@@ -1,0 +1,1 @@
+"""Rewriting a float ONNX file into a faster bundle. Only here are `onnx` and NNCF imported."""

@@ -1,0 +1,84 @@
+"""A sample of the user's footage: frames spread evenly over all of it, and every shape in it."""
+
+from __future__ import annotations
+
+import logging
+import time
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+from typing import NamedTuple
+
+from edgeinfer.api import Array, Capture, InputError, Picture, Size, Source
+from edgeinfer.vision.fitting import place, resize
+from edgeinfer.vision.tensorize import Feed
+
+log = logging.getLogger(__name__)
+
+_MOST_READ = 20_000
+
+
+class Still(NamedTuple):
+    rgb: Array
+    file: Path | None
+
+
+@dataclass(frozen=True)
+class Footage:
+    calibration: list[Still]
+    unseen: list[Still]
+    """Never empty."""
+    sizes: frozenset[Size]
+
+
+def sample_footage(
+    sources: Iterable[Source], feed: Feed, count: int, seconds: float, advance: Callable[[], None]
+) -> Footage:
+    """Half of the frames are for calibration. A camera is watched for `seconds`."""
+    kept: list[Still] = []
+    sizes, stride, number, troubles = set(), 1, 0, []
+    for capture in (each for source in sources for each in _captures(source, seconds)):
+        try:
+            size = capture.picture.size
+            if number % stride == 0:
+                kept.append(
+                    Still(_as_seen(capture.picture, feed), Path(capture.file).resolve() if capture.file else None)
+                )
+        except InputError as error:
+            troubles.append(f"{capture.file}: {error}")
+            continue
+        sizes.add(size)
+        number += 1
+        if len(kept) >= 2 * count:  # How much there is shows only at the end.
+            kept, stride = kept[::2], stride * 2
+        advance()
+    if not kept:
+        raise InputError(troubles[0] if troubles else "the footage gave no picture; check --like")
+    if troubles:
+        log.warning("%d files of the footage are left out, such as %s", len(troubles), troubles[0])
+    if len(kept) > count:
+        kept = [kept[n * len(kept) // count] for n in range(count)]
+    return Footage(kept[1::2], kept[::2], frozenset(sizes))
+
+
+def _captures(source: Source, seconds: float) -> Iterator[Capture]:
+    deadline = None
+    with closing(source.captures(Event())) as captures:
+        for number, capture in enumerate(captures):
+            deadline = deadline or time.monotonic() + seconds
+            if number == _MOST_READ or (source.endless and time.monotonic() > deadline):
+                return
+            if isinstance(capture, Capture):
+                yield capture
+
+
+def _as_seen(picture: Picture, feed: Feed) -> Array:
+    """No larger than the model needs, so that a sample of 4K frames fits in memory."""
+    placement = place(picture.size, feed.size, feed.resize, feed.crop_fraction)
+    if feed.resize.startswith("letterbox"):
+        size = Size(placement.placed.width, placement.placed.height)
+    else:
+        size = min(placement.least_size(antialias=True), picture.size)
+    return resize(picture.reduced(size), size, antialias=False)

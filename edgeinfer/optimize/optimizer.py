@@ -1,0 +1,177 @@
+"""From a float ONNX file and footage to a bundle of verified variants."""
+
+from __future__ import annotations
+
+import logging
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from edgeinfer.api import Array, Classes, Detections, InputError, Json, ModelError
+from edgeinfer.datasets import Dataset
+from edgeinfer.models.agreement import difference, strongest
+from edgeinfer.models.model import Model
+from edgeinfer.models.options import ModelOptions
+from edgeinfer.models.packing import write_bundle
+from edgeinfer.models.selection import EVERYTHING
+from edgeinfer.optimize.editing import NotApplicableError
+from edgeinfer.optimize.footage import Footage
+from edgeinfer.optimize.int8.quantize import BACKENDS, quantize
+from edgeinfer.optimize.refit import refit
+from edgeinfer.optimize.rewriting import Rewriter, StepReport
+from edgeinfer.optimize.variety import with_variety
+from edgeinfer.optimize.verifying import accuracy, agreement, answers_of, milliseconds
+from edgeinfer.optimize.workbench import Draft, Workbench
+from edgeinfer.registry import Registry
+from edgeinfer.vision.tensorize import InputTensor
+
+log = logging.getLogger(__name__)
+
+_FEWEST_FOR_CALIBRATION = 8
+_SELF_TEST_CANDIDATES = 6
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_loss: float
+    """Of mAP50-95 or top-1. It decides where there is labelled data."""
+    min_agreement: float
+
+
+@dataclass
+class _Variant:
+    draft: Draft | None
+    model: Model
+    agreement: float | None = None
+    accuracy: float | None = None
+    left_out: str | None = None
+
+
+class Optimizer:
+    def __init__(self, original: Model, options: ModelOptions, footage: Footage, registry: Registry) -> None:
+        self._original, self._footage, self._registry = original, footage, registry
+        self._unseen = [each.rgb for each in footage.unseen]
+        self._answers = answers_of(original, self._unseen)
+        if agreement(self._answers, self._answers, original.selection.threshold) is None:
+            raise InputError(
+                "the model finds nothing for certain in this footage, so no variant could be verified; "
+                "give footage with objects in it"
+            )
+        self._choices = options.model_dump(include={"iou", "agnostic_nms", "max_detections"})
+        if original.selection.class_ids is not None and original.labels:
+            self._choices["classes"] = [original.labels[each] for each in sorted(original.selection.class_ids)]
+
+    def run(self, out: Path, limits: Limits, data: Dataset | None = None, split: str | None = None) -> Json:
+        """Returns the report."""
+        with tempfile.TemporaryDirectory() as scratch:
+            bench = Workbench(Path(scratch), self._registry, self._choices)
+            log.info("rewriting the graph")
+            rewriter = Rewriter(self._original, self._footage, bench, limits.min_agreement)
+            rewriter.rewrite()
+            # It keeps its box branch, which a GPU runs faster than the decoder could.
+            plain = _Variant(rewriter.draft, bench.load(rewriter.draft, "f32"))
+            rewriter.defer_boxes()
+            variants = [plain, *self._quantised(rewriter, bench)]
+            original = _Variant(None, self._original)
+
+            log.info("verifying on %d frames that calibration didn't see", len(self._unseen))
+            labelled = self._unseen_part(data, data.choose_split(split)) if data else None
+            for variant in (original, *variants):
+                self._verify(variant, original, labelled, limits, bench)
+            times = milliseconds([each.model for each in (original, *variants)], self._unseen)
+            kept = [each for _, each in sorted(zip(times[1:], variants, strict=True), key=lambda pair: pair[0])]
+            self._pack([each.model for each in kept if not each.left_out], plain, out)
+        return {
+            "bundle": str(out),
+            "frames": {"calibration": len(self._footage.calibration), "verification": len(self._unseen)},
+            "labelled_pictures": sum(map(len, labelled.splits.values())) if labelled else 0,
+            "metric": {Detections.kind: "map", Classes.kind: "top1"}[labelled.kind] if labelled else None,
+            "steps": list(map(asdict, rewriter.steps)),
+            "original": _describe(original, original, times[0], times[0]),
+            "variants": [_describe(each, original, ms, times[0]) for each, ms in zip(variants, times[1:], strict=True)],
+        }
+
+    def _quantised(self, rewriter: Rewriter, bench: Workbench) -> Iterator[_Variant]:
+        frames = [each.rgb for each in self._footage.calibration]
+        inputs = _tensors(rewriter.model, with_variety(frames))
+        for backend in BACKENDS:
+            step = f"INT8 for {backend}"
+            try:
+                if len(frames) < _FEWEST_FOR_CALIBRATION:
+                    raise NotApplicableError(f"it needs footage of at least {2 * _FEWEST_FOR_CALIBRATION} frames")
+                self._registry.backends[backend].probe()
+                log.info("quantising for %s, on %d frames", backend, len(frames))
+                graph, in_float = quantize(rewriter.draft.graph, inputs, backend)
+                draft = rewriter.draft.changed(graph)
+                model = bench.load(draft, f"int8-{backend}", backend)
+            except Exception as error:
+                rewriter.steps.append(StepReport.skipped(step, error))
+            else:
+                rewriter.steps.append(StepReport(step, True, f"sensitive convolutions left in float: {in_float}"))
+                yield _Variant(draft, model)
+
+    def _unseen_part(self, data: Dataset, split: str) -> Dataset:
+        seen = {each.file for each in self._footage.calibration}
+        samples = [each for each in data.splits[split] if Path(each.name).resolve() not in seen]
+        if not samples:
+            raise InputError("calibration saw every labelled picture; give other footage with --like")
+        return replace(data, splits={split: samples})
+
+    def _verify(
+        self, variant: _Variant, original: _Variant, data: Dataset | None, limits: Limits, bench: Workbench
+    ) -> None:
+        answers = self._answers if variant is original else answers_of(variant.model, self._unseen)
+        variant.agreement = agreement(self._answers, answers, self._original.selection.threshold) or 0
+        if data is None:
+            if variant.agreement < limits.min_agreement:
+                variant.left_out = f"it agrees on less than {limits.min_agreement:.0%} (--min-agreement)"
+            return
+        log.info("scoring %s on the labelled pictures", variant.model.file.path.name)
+        variant.accuracy = accuracy(self._as_wide_as_the_original(variant, bench), data, next(iter(data.splits)))
+        if (original.accuracy or 0) - variant.accuracy > limits.max_loss:
+            variant.left_out = f"it loses more than {limits.max_loss:g} (--max-loss)"
+
+    def _as_wide_as_the_original(self, variant: _Variant, bench: Workbench) -> Model:
+        """Labelled pictures needn't have the footage's shape, and a refitted input would shrink them."""
+        size, feed = self._original.feed.size, variant.model.feed
+        if variant.draft is None or feed.size == size:
+            return variant.model
+        twin = variant.draft.changed(refit(variant.draft.graph, size, feed.layout), input_size=str(size))
+        return bench.load(twin, backend=variant.model.backend.name)
+
+    def _pack(self, models: Sequence[Model], plain: _Variant, out: Path) -> None:
+        if plain.left_out:
+            raise ModelError(f"even in float the rewritten model is too far from the original: {plain.left_out}")
+
+        def worst_gap(picture: Array) -> float:
+            expected = strongest(plain.model.run(picture, EVERYTHING))
+            return max(difference(expected, each.run(picture, EVERYTHING)) for each in models)
+
+        clarity = [
+            each.scores.max(initial=0) if isinstance(each, Classes | Detections) else 1 for each in self._answers
+        ]
+        clearest = sorted(range(len(clarity)), key=lambda n: -clarity[n])[:_SELF_TEST_CANDIDATES]
+        picture = min((self._unseen[n] for n in clearest if clarity[n] >= max(clarity) * 0.8), key=worst_gap)
+        made_for = {each.file.path.name: each.backend.name for each in models if each is not plain.model}
+        write_bundle(models, picture, out, self._registry, reference=plain.model, made_for=made_for)
+
+
+def _tensors(model: Model, pictures: Sequence[Array]) -> list[Array]:
+    tensors = [InputTensor(model.feed) for _ in pictures]
+    for tensor, picture in zip(tensors, pictures, strict=True):
+        tensor.fill(picture)
+    return [tensor.array for tensor in tensors]
+
+
+def _describe(variant: _Variant, original: _Variant, ms: float, original_ms: float) -> Json:
+    scored = variant.accuracy is not None and original.accuracy is not None
+    return variant.model.summary() | {
+        "file": variant.model.file.path.name,
+        "ms": ms,
+        "speedup": round(original_ms / ms, 2),
+        "agreement": variant.agreement,
+        "accuracy": variant.accuracy,
+        "loss": round((original.accuracy or 0) - (variant.accuracy or 0), 4) if scored else None,
+        "left_out": variant.left_out,
+    }

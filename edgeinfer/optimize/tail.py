@@ -1,0 +1,74 @@
+"""Cutting a detector off after its last convolutions. The `-maps` decoders do the rest, for strong cells only."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from onnx import ModelProto, NodeProto, helper
+
+from edgeinfer.optimize import editing
+from edgeinfer.optimize.editing import NotApplicableError
+
+MAPS_PER_LEVEL = {"yolov8": 2, "yolo-e2e": 2, "yolox": 3}
+"""By family. The maps are the boxes, then any objectness, then the classes."""
+
+
+def cut_tail(original: ModelProto, family: str) -> ModelProto:
+    if family not in MAPS_PER_LEVEL:
+        raise NotApplicableError(f"only the tails of {', '.join(MAPS_PER_LEVEL)} are known, and this is {family}")
+    model = editing.copied(original)
+    shapes = editing.shapes_of(model)
+    levels: dict[int, list[str]] = {}
+    for node in _last_convolutions(model):
+        levels.setdefault(shapes.get(node.output[0], (0,))[-1], []).append(node.output[0])
+    if {len(maps) for maps in levels.values()} != {MAPS_PER_LEVEL[family]}:
+        raise NotApplicableError(f"its head isn't built like that of {family}")
+
+    names = []
+    for level, width in enumerate(sorted(levels, reverse=True)):
+        roles = ("boxes", "objects", "classes") if family == "yolox" else ("boxes", "classes")
+        for role, tensor in zip(roles, levels[width], strict=True):
+            names.append(name := f"{role}_{level}")
+            # Channels last is how the engines hold them, and puts each cell's values side by side.
+            model.graph.node.append(helper.make_node("Transpose", [tensor], [name], name, perm=[0, 2, 3, 1]))
+    editing.set_outputs(model, names)
+    return editing.tidied(model)
+
+
+def keep_classes(original: ModelProto, class_ids: Sequence[int]) -> ModelProto:
+    """For a model whose tail has been cut."""
+    model = editing.copied(original)
+    made_by = editing.producers(model)
+    for output in model.graph.output:
+        if output.name.startswith("classes_"):
+            convolution = made_by[made_by[output.name].input[0]]
+            for place, name in enumerate(convolution.input[1:], 1):
+                if (weights := editing.constant(model, name)) is None:
+                    raise NotApplicableError("its class scores don't come from fixed weights")
+                convolution.input[place] = editing.add_constant(model, weights[list(class_ids)])
+    editing.set_outputs(model, [each.name for each in model.graph.output])
+    return editing.tidied(model)
+
+
+def _last_convolutions(model: ModelProto) -> list[NodeProto]:
+    """In the order in which the output joins them, which is the boxes first."""
+    made_by = editing.producers(model)
+    found, seen, waiting = [], set(), [each.name for each in reversed(model.graph.output)]
+    while waiting:
+        node = made_by.get(waiting.pop())
+        if node is None or node.output[0] in seen:
+            continue
+        seen.add(node.output[0])
+        if node.op_type == "Conv" and not _is_weighted_mean(node, made_by):
+            found.append(node)
+        else:
+            waiting += reversed(node.input)
+    return found
+
+
+def _is_weighted_mean(convolution: NodeProto, made_by: dict[str, NodeProto]) -> bool:
+    """YOLOv8 turns each side's distribution into a distance with a convolution after a softmax."""
+    node = made_by.get(convolution.input[0])
+    while node and node.op_type in ("Transpose", "Reshape"):
+        node = made_by.get(node.input[0])
+    return node is not None and node.op_type == "Softmax"

@@ -1,0 +1,97 @@
+"""Holds back the frames in which nothing has changed."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from edgeinfer.api import FRAME, Array, Fraction, Frame, Gate, Json, Node, PluginOptions, Polygon, Result, Seconds, Size
+
+_CELLS = 160 * 90
+_NOISE_MULTIPLE = 7.5  # Of the median change, which makes five standard deviations.
+_GRADUAL_GAIN = 1.25
+
+
+class MotionOptions(PluginOptions):
+    threshold: int = Field(default=12, ge=1, le=255, description="The change in brightness, of 255, that counts.")
+    min_area: Fraction = Field(default=0.0003, description="The share of the frame that has to change.")
+    mask: list[Polygon] = Field(default=[], description="Polygons to ignore, such as a clock or a tree.")
+    interval: Seconds = Field(default=30, description="A frame passes at least this often, whatever it shows.")
+    hold: float = Field(default=0, ge=0, description="Seconds for which frames keep passing after a change.")
+
+
+@dataclass(frozen=True)
+class Movement(Gate):
+    seen: bool
+
+    def to_json(self) -> Json:
+        return {"motion": self.seen}
+
+
+class Motion(Node):
+    """Compares each frame with the last that passed, and not with the one before, so that slow movement adds up."""
+
+    name = "motion"
+    Options = MotionOptions
+    accepts = produces = FRAME
+    stateful = True
+
+    def __init__(self, options: MotionOptions) -> None:
+        self._options = options
+        self._size = Size(0, 0)
+        self._file: str | None = None
+        self._clock = self._passed_at = self._moved_at = -math.inf
+        self._held_s = 0.0
+
+    def process(self, frame: Frame, given: Result | None) -> Movement:
+        options, clock = self._options, frame.clock
+        video = frame.file if frame.offset_s is not None else None
+        is_first = frame.picture.size != self._size or video != self._file or clock < self._clock
+        if is_first:
+            self._start(frame.picture.size, video)
+        cells = self._cells_of(frame)
+        seen = is_first or self._differs(cells)
+        if seen:
+            self._moved_at = clock
+        is_open = seen or clock - self._moved_at < options.hold or clock - self._passed_at >= options.interval
+        if is_open:
+            self._reference, self._passed_at = cells, clock
+        else:
+            self._held_s += clock - self._clock
+        self._clock = clock
+        return Movement(is_open, self._held_s, seen)
+
+    def _start(self, size: Size, video: str | None) -> None:
+        self._size, self._file = size, video
+        scale = min(math.sqrt(_CELLS / (size.width * size.height)), 0.5)
+        self._grid = Size(*(max(1, round(side * scale)) for side in size))
+        self._watched = np.full(self._grid[::-1], 255, np.uint8)
+        for polygon in self._options.mask:
+            cv2.fillPoly(self._watched, [np.rint(np.array(polygon) * self._grid - 0.5).astype(np.int32)], 0)
+        watched = np.flatnonzero(self._watched)
+        self._sample = watched[:: max(1, len(watched) // 400)]
+
+    def _cells_of(self, frame: Frame) -> Array:
+        """Each is the mean of 16 pixels, which quarters the noise and reads only a part of a large frame."""
+        twice = Size(self._grid.width * 2, self._grid.height * 2)
+        return cv2.resize(cv2.resize(frame.picture.brightness(twice), twice), self._grid, interpolation=cv2.INTER_AREA)
+
+    def _differs(self, cells: Array) -> bool:
+        if not len(self._sample):
+            return False
+        now, before = (each.take(self._sample).astype(np.float32) for each in (cells, self._reference))
+        # Light changes all of the picture by one factor. Medians ignore the part of it in which something moved.
+        gain = min(max(_median((now + 1) / (before + 1)), 1 / _GRADUAL_GAIN), _GRADUAL_GAIN)
+        noise = _median(np.abs(now - before * gain))
+        limit = min(max(self._options.threshold, noise * _NOISE_MULTIPLE), self._options.threshold * 3)
+        change = cv2.absdiff(cells, cv2.convertScaleAbs(self._reference, alpha=gain))
+        changed = int(np.count_nonzero(cv2.min(change, self._watched) > limit))
+        return changed > 0 and changed >= self._options.min_area * cells.size
+
+
+def _median(values: Array) -> float:
+    return float(np.partition(values, len(values) // 2)[len(values) // 2])  # NumPy's own takes five times as long.
