@@ -25,9 +25,7 @@ def main() -> None:
         named = command("named", Path(engine["file"]), backend=engine["backend"], precision=engine["precision"])
         runs = harness.alternate({"auto": command("auto"), "named": named}, 7)
         cached, plain = (runs[name].first_result_s for name in ("auto", "named"))
-        print(
-            f"{model.name}: measuring takes {first - cached:.1f} s; a cached start {cached:.2f} s, a named one {plain:.2f} s"
-        )
+        print(f"{model.name}: measuring {first - cached:.1f} s; a start {cached:.2f} s cached, {plain:.2f} s named")
 
 
 if __name__ == "__main__":

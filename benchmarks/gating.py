@@ -59,9 +59,7 @@ def main() -> None:
         commands["bare", seconds] = [sys.executable, HERE / "bare.py", "decode", clip]
     runs = harness.alternate(commands, 3)
     cpu = {kind: (runs[kind, 124].cpu_s - runs[kind, 4].cpu_s) / 3 for kind in ("motion", "bare")}
-    print(
-        f"still scene: {cpu['motion']:.2f} ms a frame, against {cpu['bare']:.2f}: {cpu['motion'] / cpu['bare']:.2f} times"
-    )
+    print(f"still: {cpu['motion']:.2f} ms a frame, bare {cpu['bare']:.2f}: {cpu['motion'] / cpu['bare']:.2f} times")
     if "--still" in sys.argv:
         return
 

@@ -11,9 +11,8 @@ COUNT = 40
 def main() -> None:
     folder, model = WORK / "photos", assets() / "models/yolov8n.onnx"
     folder.mkdir(exist_ok=True)
-    grain = Image.effect_noise((4000, 3000), 24).convert(
-        "RGB"
-    )  # An enlarged photo is too smooth, and decodes too fast.
+    # An enlarged photo is too smooth, and decodes too fast.
+    grain = Image.effect_noise((4000, 3000), 24).convert("RGB")
     for path in sorted((assets() / "data/coco128/images/val").iterdir())[:COUNT]:
         if not (folder / path.name).exists():
             Image.blend(ImageOps.fit(Image.open(path).convert("RGB"), grain.size), grain, 0.15).save(
@@ -22,9 +21,8 @@ def main() -> None:
     harness.measured_engine(model)
     baseline = [harness.ultralytics_python(), HERE / "ultralytics_predict.py", model, folder]
     runs = harness.alternate({"Ultralytics": baseline, "edgeinfer": [EDGEINFER, "predict", model, folder]}, 3)
-    print(
-        f"{harness.describe_machine()}; {sum(each.stat().st_size for each in folder.iterdir()) / COUNT / 1e6:.1f} MB each"
-    )
+    megabytes = sum(each.stat().st_size for each in folder.iterdir()) / COUNT / 1e6
+    print(f"{harness.describe_machine()}; {megabytes:.1f} MB each")
     harness.print_runs(runs)
     print(f"{runs['edgeinfer'].per_second / runs['Ultralytics'].per_second:.2f} times")
 

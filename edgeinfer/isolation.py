@@ -22,6 +22,10 @@ class ChildFailedError(EdgeInferError):
     """The function raised, crashed or hung."""
 
 
+class ChildHungError(ChildFailedError):
+    """It gave no answer in time."""
+
+
 def call_in_child(function: Callable[..., T], *arguments: Any, seconds: float) -> T:
     """The function must be importable. It travels by pickle, over pipes that only we write to."""
     command = [sys.executable, "-c", f"import sys; del sys.path[0]; import {__name__} as m; m._serve()"]
@@ -30,7 +34,7 @@ def call_in_child(function: Callable[..., T], *arguments: Any, seconds: float) -
     except OSError as error:
         raise ChildFailedError(f"it couldn't be started ({describe(error)})") from None
     except subprocess.TimeoutExpired:
-        raise ChildFailedError(f"it gave no answer within {seconds:.0f} s") from None
+        raise ChildHungError(f"it gave no answer within {seconds:.0f} s") from None
     if done.returncode < 0:
         raise ChildFailedError(f"it crashed ({signal.strsignal(-done.returncode)})")
     if not done.stdout:

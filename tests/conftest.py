@@ -4,7 +4,12 @@ from pathlib import Path
 
 import pytest
 
-import edgeinfer  # noqa: F401 (switches the engines' telemetry off before any test imports one)
+from edgeinfer.models.choice.standings import Entry, Standings, Timing
+from edgeinfer.models.choice.store import Shelf
+from edgeinfer.models.engines import Contender
+from edgeinfer.models.loading import find_model
+from edgeinfer.models.options import ModelOptions
+from edgeinfer.registry import Registry
 from tests.support import graphs
 from tests.support.commands import Daemon
 from tests.support.servers import Mosquitto, RtspServer
@@ -12,6 +17,7 @@ from tests.support.servers import Mosquitto, RtspServer
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="Fail a test that would be skipped.")
+    parser.addoption("--exhaustive", action="store_true", help="Score the slowest models in full too.")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -50,7 +56,17 @@ def cleanup():
 @pytest.fixture
 def means():
     """A classifier whose scores are its picture's mean red, green and blue."""
-    return graphs.means_classifier("means.onnx")
+    path = graphs.means_classifier("means.onnx")
+    # With a choice in the cache, a hundred daemons start a second sooner.
+    timing = Timing(workers=1, threads=1, p50_ms=1, p99_ms=1, per_second=1, peak_mb=1)
+    entry = Entry(
+        contender=Contender(0, "onnxruntime", "cpu", "auto"), file=path.name, precision="f32", timings=[timing]
+    )
+    registry = Registry()
+    Shelf(find_model(str(path), ModelOptions(), registry, Path()), registry).write(
+        Standings(entries=[entry], reference="")
+    )
+    return path
 
 
 @pytest.fixture

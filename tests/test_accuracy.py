@@ -9,6 +9,7 @@ import pytest
 import edgeinfer
 from edgeinfer.api import ModelError
 from edgeinfer.registry import Registry
+from edgeinfer.vision.boxes import overlaps
 from tests.support import coco
 from tests.support.commands import ROOT, cli
 
@@ -30,6 +31,14 @@ MODELS = {
     "mobilenet_v2_uint8.onnx": ("classifier", 0.635, ("--normalize", "imagenet")),
     "mobilenet_v1_1.0_224_quant_embedding_extractor.tflite": ("embedding", None, ()),
 }
+# Scoring these takes minutes on some processors, so without --exhaustive they only have to find a scene's people.
+SLOW = {
+    ("yolo26n_int8.onnx", "onnxruntime"),
+    ("yolo26n_int8.onnx", "openvino"),
+    ("yolo11n_int8.tflite", "tflite"),
+    ("yolov8n_full_integer_quant.tflite", "openvino"),
+    ("yolov5n-fp16.tflite", "openvino"),
+}
 BACKENDS = ("onnxruntime", "openvino", "tflite")
 
 
@@ -50,7 +59,7 @@ def documented():
 
 def test_the_table_has_every_family_and_every_model(assets):
     table = documented()
-    assert {family for family, _, _ in table.values()} == set(Registry().decoders)
+    assert {family for family, _, _ in table.values()} == {each.removesuffix("-maps") for each in Registry().decoders}
     assert {path.name for path in (assets / "models").iterdir() if "edgetpu" not in path.name} == set(MODELS)
     for name, (family, _, _) in MODELS.items():
         assert table[name, "openvino"][:2] == (family, {".onnx": "ONNX", ".tflite": "TFLite"}[Path(name).suffix])
@@ -58,17 +67,25 @@ def test_the_table_has_every_family_and_every_model(assets):
 
 @pytest.mark.parametrize("backend", BACKENDS)
 @pytest.mark.parametrize("name", MODELS)
-def test_the_floor_and_the_table(assets, name, backend):
+def test_the_floor_and_the_table(assets, name, backend, pytestconfig):
     family, floor, flags = MODELS[name]
     model, cell = assets / "models" / name, documented()[name, backend][2]
+    flags = [assets / "labels" / flag if flag.endswith(".txt") else flag for flag in flags]
     if cell == "no":
         with pytest.raises(ModelError, match="Use backend"):
             edgeinfer.load(model, backend=backend)
     elif family == "embedding":
         assert cell == "yes"
         assert nearest_neighbour_accuracy(edgeinfer.load(model, backend=backend, family=family), assets) > 0.8
+    elif (name, backend) in SLOW and not pytestconfig.getoption("--exhaustive"):
+        (record,) = cli(
+            "predict", model, assets / "video/vtest.avi", "--frames", 1, "--backend", backend, *flags
+        ).records
+        people = [each["box"] for each in record["results"]["model"]["detections"] if each["label"] == "person"]
+        truth = np.loadtxt(assets / "video/vtest.gt.txt", delimiter=",", max_rows=3)[:, 2:6]
+        truth[:, 2:] += truth[:, :2]
+        assert overlaps(truth, np.array(people)).max(axis=1).min() > 0.5
     else:
-        flags = [assets / "labels" / flag if flag.endswith(".txt") else flag for flag in flags]
         measured = (top1 if family == "classifier" else mean_ap)(assets, model, "--backend", backend, *flags)
         print(f"measured: {name} {backend} {measured:.3f}")
         assert measured >= floor

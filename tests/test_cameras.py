@@ -69,7 +69,7 @@ def test_a_slow_model_gets_the_newest_frame_and_the_drops_are_counted(rtsp, star
     write("m.moody", "-")
     write("m.yaml", graphs.MEANS_CARD)
     daemon = start(
-        f"sources: {{s: {{uri: '{rtsp.uri}'}}}}\ngraph: {{m: {{model: m.moody, backend_options: {{run_seconds: 0.3}}}}}}"
+        f"sources: {{s: {{uri: '{rtsp.uri}'}}}}\ngraph: {{m: {{model: m.moody, backend: moody, backend_options: {{run_seconds: 0.3}}}}}}"
     )
     records = daemon.wait_for_records(10)
     frames = [record["frame"] for record in records]

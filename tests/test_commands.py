@@ -95,7 +95,7 @@ def test_a_missing_accelerator_is_a_refusal_but_under_run_may_only_be_late(means
 def test_stdout_carries_only_results_whatever_an_engine_prints(stranger):
     write("m.moody", "-")
     write("m.yaml", graphs.MEANS_CARD)
-    config = "sources: {s: {type: paint, frames: 5}}\ngraph: {m: {model: m.moody, backend_options: {noisy: true}}}"
+    config = "sources: {s: {type: paint, frames: 5}}\ngraph: {m: {model: m.moody, backend: moody, backend_options: {noisy: true}}}"
     done = cli("run", write("c.yaml", config))
     assert len(done.records) == 5
     assert "noise from Python" in done.err

@@ -24,6 +24,12 @@ MEASURING = "measuring the engines"
 
 
 @pytest.fixture
+def means():
+    """With no choice in the cache."""
+    return graphs.means_classifier("means.onnx")
+
+
+@pytest.fixture
 def rival(stranger, means, monkeypatch):
     graphs.with_ballast(means)
     save("p.png")
@@ -206,8 +212,9 @@ def test_a_winner_that_no_longer_loads_gives_way(means):
 
 
 def test_bench_shows_every_engine_and_split_and_where_the_time_goes(means):
-    clip("c.mp4")
-    report = bench(means, "c.mp4").report
+    write("inputs/0-damaged.jpg", "no picture")
+    clip("inputs/c.mp4")
+    report = bench(means, "inputs").report
     assert {row["backend"] for row in report["candidates"]} == {"onnxruntime", "openvino"}
     assert all(row["p99_ms"] >= row["p50_ms"] > 0 and row["peak_mb"] > 20 for row in report["candidates"])
     assert set(report["winners"]) == {"latency", "throughput"}

@@ -54,6 +54,10 @@ def test_a_frame_passes_at_the_interval_and_for_the_hold():
     assert passed([SCENE] * 10, hold=0.25) == [0, 1, 2]
 
 
+def test_a_change_of_red_alone_is_seen():
+    assert passed([plain((90, 90, 90)), np.hstack([plain((230, 90, 60), 10), plain((90, 90, 90), 54)])]) == [0, 1]
+
+
 def test_a_new_size_passes():
     assert passed([SCENE, SCENE[:200], SCENE[:200], SCENE[:1, :1]]) == [0, 1, 3]
 

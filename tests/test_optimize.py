@@ -10,7 +10,7 @@ import yaml
 from onnx import helper
 
 import edgeinfer
-from edgeinfer.api import Size
+from edgeinfer.api import Detections, Size
 from edgeinfer.models.agreement import difference, strongest
 from edgeinfer.models.selection import EVERYTHING
 from edgeinfer.optimize import editing
@@ -47,7 +47,7 @@ def steps(report):
     [
         ((640, 640), [(1920, 1080)], (640, 384)),
         ((640, 640), [(1080, 1920)], (384, 640)),
-        ((640, 640), [(1920, 1080), (800, 600)], (640, 480)),
+        ((640, 640), [(1920, 1080), (1280, 720)], (640, 384)),
         ((416, 416), [(1280, 720)], (416, 256)),
     ],
 )
@@ -101,6 +101,22 @@ def test_classes_are_dropped_and_too_little_footage_is_not_calibrated_on(assets,
     assert edgeinfer.load("b").labels == ("person", "car")
     assert "person" in edgeinfer.load("b").predict("street.png").labels
     assert "no class dog" in cli("predict", "b", "street.png", "--classes", "dog", code=78).err
+    assert "optimised already" in cli("optimize", "b", "--like", "street.png", "--out", "c", code=78).err
+
+
+def test_duplicates_do_not_count_as_agreeing():
+    def found(copies):
+        return Detections(
+            np.float32([[0, 0, 9, 9]] * copies), np.full(copies, 0.9), np.zeros(copies, int), ("a",) * copies
+        )
+
+    assert agreement([found(1)], [found(3)], 0.25) == 0.5
+
+
+def test_a_tail_with_nms_inside_is_not_cut():
+    graph = helper.make_graph([helper.make_node("NonMaxSuppression", ["boxes", "scores"], ["kept"])], "", [], [])
+    with pytest.raises(NotApplicableError, match="NMS inside"):
+        cut_tail(helper.make_model(graph), "yolo-e2e")
 
 
 def small_classifier(path="net.onnx"):
@@ -150,10 +166,8 @@ def test_a_classifier_is_quantised_and_scored_only_on_pictures_that_calibration_
 
 def test_a_variant_that_loses_too_much_is_left_out(colours):
     # Any rounding turns an embedding a little.
-    flags = ["--family", "embedding", "--min-agreement", 1, "--frames", 16]
-    for n in range(16):
-        save(f"greys/{n}.png", plain((118 + n // 4, 112 + n % 4, 100)))
-    report = cli("optimize", colours, "--like", "greys", "--out", "b", *flags).report
+    flags = ["--family", "embedding", "--min-agreement", 0.999999, "--frames", 16]
+    report = cli("optimize", colours, "--like", "data", "--out", "b", *flags).report
     assert [bool(each["left_out"]) for each in report["variants"]] == [False, True, True]
     assert yaml.safe_load(Path("b/model.yaml").read_text())["variants"] == [{"file": "f32.onnx"}]
 

@@ -26,7 +26,9 @@ def systemd(cleanup):
 def moody(options):
     write("m.moody", "-")
     write("m.yaml", graphs.MEANS_CARD)
-    return f"hang_timeout: 2\n{CAMERA}graph: {{m: {{model: m.moody, backend_options: {{{options}}}}}}}\n"
+    return (
+        f"hang_timeout: 2\n{CAMERA}graph: {{m: {{model: m.moody, backend: moody, backend_options: {{{options}}}}}}}\n"
+    )
 
 
 def top_label(daemon):
@@ -201,7 +203,7 @@ def test_a_failing_cascade_is_not_excused_by_frames_with_no_crops(start):
         graph:
           some: {model: boxes.onnx, input: busy}
           none: {model: boxes.onnx, input: quiet, threshold: 1}
-          m: {model: m.moody, input: [some, none], of: all, backend_options: {raise_from: 5}}
+          m: {model: m.moody, backend: moody, input: [some, none], of: all, backend_options: {raise_from: 5}}
         """)
     assert daemon.wait_for_health(lambda health: "node m fails on every frame" in str(health["problems"]))
 

@@ -41,7 +41,9 @@ class Picture:
 
     def brightness(self, least: Size) -> Array:
         """uint8 [height, width], likewise. Its levels serve to compare one source's pictures, and nothing else."""
-        return self.reduced(least)[..., 1]
+        import cv2
+
+        return cv2.cvtColor(self.reduced(least), cv2.COLOR_RGB2GRAY)
 
 
 @dataclass(frozen=True)

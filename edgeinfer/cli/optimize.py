@@ -31,7 +31,7 @@ def optimize(
     split: Annotated[str | None, typer.Option(metavar="NAME", help="Of --data. Default: as for eval.")] = None,
     max_loss: Annotated[float, typer.Option(min=0, max=1, help="Of mAP50-95 or top-1 on --data.")] = 0.02,
     min_agreement: Annotated[
-        float, typer.Option(min=0, max=1, help="Without --data: the share of confident answers that must stay.")
+        float, typer.Option(min=0, max=1, help="The share of confident answers on the footage that must stay.")
     ] = 0.95,
     frames: Annotated[
         int, typer.Option(min=2, max=512, metavar="N", help="Half are for calibration and half for verifying.")
@@ -63,6 +63,8 @@ def optimize(
         raise ModelError(
             f"{model}: optimize needs ONNX in f32, and this is {file.format} in {file.precision}; export it so"
         )
+    if str(found.located.card.values.get("family")).endswith("-maps"):
+        raise ModelError(f"{model}: it has been optimised already; start from the original file")
     original = open_model(replace(found, files=floats[:1]), registry, one_thread_each())
     if dataset := open_dataset(data) if data else None:
         require_same_kind(original, dataset)

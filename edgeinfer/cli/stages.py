@@ -21,9 +21,13 @@ _FRAMES = 30
 
 
 def first_frame(source: Source) -> Array:
-    for picture in _pictures(source):
-        return picture.rgb()
-    raise InputError("the input gave no picture; check it")
+    trouble = "the input gave no picture; check it"
+    for picture in islice(_pictures(source), _FRAMES):
+        try:
+            return picture.rgb()
+        except InputError as error:
+            trouble = f"the input can't be read: {error}"
+    raise InputError(trouble)
 
 
 def time_stages(model: Model, source: Source) -> dict[str, float]:
@@ -42,8 +46,12 @@ def time_stages(model: Model, source: Source) -> dict[str, float]:
     for picture in islice(_pictures(source), _FRAMES):
         laps["reading"].append(time.thread_time() - last_cpu)  # Waiting for a camera is no work.
         last = time.perf_counter()
-        placement = place(picture.size, feed.size, feed.resize, feed.crop_fraction)
-        picture.reduced(placement.least_size(antialias=feed.antialias))
+        try:
+            placement = place(picture.size, feed.size, feed.resize, feed.crop_fraction)
+            picture.reduced(placement.least_size(antialias=feed.antialias))
+        except InputError:
+            last_cpu = time.thread_time()
+            continue
         lap("to RGB")
         result = model.run(picture, lap=lap)
         lap("results")

@@ -114,8 +114,8 @@ def constant(model: ModelProto, name: str) -> Array | None:
 
 def add_constant(model: ModelProto, value: ArrayLike) -> str:
     """Always a new one, since exporters share equal constants among nodes."""
-    last = model.graph.initializer[-1].name if model.graph.initializer else ""
-    name = f"{_OURS}{int(last.removeprefix(_OURS)) + 1 if last.startswith(_OURS) else 0}"
+    ours = [each.name.removeprefix(_OURS) for each in model.graph.initializer if each.name.startswith(_OURS)]
+    name = f"{_OURS}{max(map(int, filter(str.isdecimal, ours)), default=0) + 1}"
     model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
     return name
 

@@ -68,7 +68,10 @@ def _captures(source: Source, seconds: float) -> Iterator[Capture]:
     with closing(source.captures(Event())) as captures:
         for number, capture in enumerate(captures):
             deadline = deadline or time.monotonic() + seconds
-            if number == _MOST_READ or (source.endless and time.monotonic() > deadline):
+            if number == _MOST_READ:
+                log.warning("only the first %d frames are sampled; for a longer span, give short clips from it", number)
+                return
+            if source.endless and time.monotonic() > deadline:
                 return
             if isinstance(capture, Capture):
                 yield capture

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from edgeinfer.api import Array, Classes, Detections, InputError, Json, ModelError
 from edgeinfer.datasets import Dataset
-from edgeinfer.models.agreement import difference, strongest
+from edgeinfer.models.agreement import difference, strongest, tolerance_for
 from edgeinfer.models.model import Model
 from edgeinfer.models.options import ModelOptions
 from edgeinfer.models.packing import write_bundle
@@ -24,18 +24,20 @@ from edgeinfer.optimize.variety import with_variety
 from edgeinfer.optimize.verifying import accuracy, agreement, answers_of, milliseconds
 from edgeinfer.optimize.workbench import Draft, Workbench
 from edgeinfer.registry import Registry
+from edgeinfer.vision.fitting import shrink_to
 from edgeinfer.vision.tensorize import InputTensor
 
 log = logging.getLogger(__name__)
 
 _FEWEST_FOR_CALIBRATION = 8
 _SELF_TEST_CANDIDATES = 6
+_CLEAR_SCORE = 0.3
 
 
 @dataclass(frozen=True)
 class Limits:
     max_loss: float
-    """Of mAP50-95 or top-1. It decides where there is labelled data."""
+    """Of mAP50-95 or top-1, where there is labelled data."""
     min_agreement: float
 
 
@@ -53,7 +55,19 @@ class Optimizer:
         self._original, self._footage, self._registry = original, footage, registry
         self._unseen = [each.rgb for each in footage.unseen]
         self._answers = answers_of(original, self._unseen)
-        if agreement(self._answers, self._answers, original.selection.threshold) is None:
+        clarity = [
+            each.scores.max(initial=0) if isinstance(each, Classes | Detections) else 1 for each in self._answers
+        ]
+        clearest = sorted(range(len(clarity)), key=lambda n: -clarity[n])[:_SELF_TEST_CANDIDATES]
+        self._self_test_pictures = [
+            shrink_to(self._unseen[n], max(original.feed.size))
+            for n in clearest
+            if clarity[n] > max(max(clarity) * 0.8, _CLEAR_SCORE)
+        ]
+        if (
+            not self._self_test_pictures
+            or agreement(self._answers, self._answers, original.selection.threshold) is None
+        ):
             raise InputError(
                 "the model finds nothing for certain in this footage, so no variant could be verified; "
                 "give footage with objects in it"
@@ -69,6 +83,8 @@ class Optimizer:
             log.info("rewriting the graph")
             rewriter = Rewriter(self._original, self._footage, bench, limits.min_agreement)
             rewriter.rewrite()
+            if "classes" in self._choices and rewriter.model.labels == self._original.labels:
+                log.warning("the bundle keeps all of its classes, so give `classes` wherever it is used")
             # It keeps its box branch, which a GPU runs faster than the decoder could.
             plain = _Variant(rewriter.draft, bench.load(rewriter.draft, "f32"))
             rewriter.defer_boxes()
@@ -81,7 +97,7 @@ class Optimizer:
                 self._verify(variant, original, labelled, limits, bench)
             times = milliseconds([each.model for each in (original, *variants)], self._unseen)
             kept = [each for _, each in sorted(zip(times[1:], variants, strict=True), key=lambda pair: pair[0])]
-            self._pack([each.model for each in kept if not each.left_out], plain, out)
+            self._pack([each for each in kept if not each.left_out], plain, out)
         return {
             "bundle": str(out),
             "frames": {"calibration": len(self._footage.calibration), "verification": len(self._unseen)},
@@ -123,12 +139,16 @@ class Optimizer:
     ) -> None:
         answers = self._answers if variant is original else answers_of(variant.model, self._unseen)
         variant.agreement = agreement(self._answers, answers, self._original.selection.threshold) or 0
+        if variant.agreement < limits.min_agreement:
+            variant.left_out = f"it agrees on less than {limits.min_agreement:.0%} (--min-agreement)"
         if data is None:
-            if variant.agreement < limits.min_agreement:
-                variant.left_out = f"it agrees on less than {limits.min_agreement:.0%} (--min-agreement)"
             return
         log.info("scoring %s on the labelled pictures", variant.model.file.path.name)
         variant.accuracy = accuracy(self._as_wide_as_the_original(variant, bench), data, next(iter(data.splits)))
+        if variant is original and variant.accuracy <= limits.max_loss:
+            log.warning(
+                "the original scores only %.3f on --data, which can show no loss; check its labels", variant.accuracy
+            )
         if (original.accuracy or 0) - variant.accuracy > limits.max_loss:
             variant.left_out = f"it loses more than {limits.max_loss:g} (--max-loss)"
 
@@ -140,19 +160,19 @@ class Optimizer:
         twin = variant.draft.changed(refit(variant.draft.graph, size, feed.layout), input_size=str(size))
         return bench.load(twin, backend=variant.model.backend.name)
 
-    def _pack(self, models: Sequence[Model], plain: _Variant, out: Path) -> None:
+    def _pack(self, variants: Sequence[_Variant], plain: _Variant, out: Path) -> None:
         if plain.left_out:
             raise ModelError(f"even in float the rewritten model is too far from the original: {plain.left_out}")
 
-        def worst_gap(picture: Array) -> float:
+        def gaps(picture: Array) -> list[float]:
             expected = strongest(plain.model.run(picture, EVERYTHING))
-            return max(difference(expected, each.run(picture, EVERYTHING)) for each in models)
+            return [difference(expected, each.model.run(picture, EVERYTHING)) for each in variants]
 
-        clarity = [
-            each.scores.max(initial=0) if isinstance(each, Classes | Detections) else 1 for each in self._answers
-        ]
-        clearest = sorted(range(len(clarity)), key=lambda n: -clarity[n])[:_SELF_TEST_CANDIDATES]
-        picture = min((self._unseen[n] for n in clearest if clarity[n] >= max(clarity) * 0.8), key=worst_gap)
+        picture = min(self._self_test_pictures, key=lambda each: max(gaps(each)))
+        for variant, gap in zip(variants, gaps(picture), strict=True):
+            if gap > tolerance_for(variant.model.backend.precision):
+                variant.left_out = f"its scores are off by {gap:.2f} on the self-test"
+        models = [each.model for each in variants if not each.left_out]
         made_for = {each.file.path.name: each.backend.name for each in models if each is not plain.model}
         write_bundle(models, picture, out, self._registry, reference=plain.model, made_for=made_for)
 

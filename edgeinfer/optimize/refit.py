@@ -18,13 +18,14 @@ _RESIZE_SIZES = 3
 
 
 def fitted_size(own: Size, footage: Collection[Size], stride: int) -> Size:
-    """The smallest input that holds each of these shapes at the scale that `own` gives it."""
-    placed = [place(size, own, "letterbox").placed for size in footage]
-    width, height = max(each.width for each in placed), max(each.height for each in placed)
-    fitted = Size(*(min(-(-side // stride) * stride, most) for side, most in zip((width, height), own, strict=True)))
-    if fitted == own:
-        raise NotApplicableError(f"the footage {'is of mixed shapes' if len(footage) > 1 else 'fills the input'}")
-    return fitted
+    """The smallest input that holds this footage at the scale that `own` gives it."""
+    placed = [place(size, own, "letterbox").placed[2:] for size in footage]
+    fitted = {
+        Size(*(min(-(-side // stride) * stride, most) for side, most in zip(each, own, strict=True))) for each in placed
+    }
+    if len(fitted) > 1 or own in fitted:
+        raise NotApplicableError(f"the footage {'is of mixed shapes' if len(fitted) > 1 else 'fills the input'}")
+    return fitted.pop()
 
 
 def refit(original: ModelProto, size: Size, layout: Layout) -> ModelProto:

@@ -16,6 +16,8 @@ MAPS_PER_LEVEL = {"yolov8": 2, "yolo-e2e": 2, "yolox": 3}
 def cut_tail(original: ModelProto, family: str) -> ModelProto:
     if family not in MAPS_PER_LEVEL:
         raise NotApplicableError(f"only the tails of {', '.join(MAPS_PER_LEVEL)} are known, and this is {family}")
+    if any(node.op_type == "NonMaxSuppression" for node in original.graph.node):
+        raise NotApplicableError("it has NMS inside, with settings of its own; export it without, to gain more")
     model = editing.copied(original)
     shapes = editing.shapes_of(model)
     levels: dict[int, list[str]] = {}

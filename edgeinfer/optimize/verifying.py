@@ -31,15 +31,20 @@ def answers_of(model: Model, pictures: Sequence[Array]) -> list[Result]:
 def agreement(original: Sequence[Result], rewritten: Sequence[Result], threshold: float) -> float | None:
     """The share of either's confident answers that the other gives too. None if there are none to go by."""
     kept = [each for one, other in zip(original, rewritten, strict=True) for each in _kept(one, other, threshold)]
-    return round(float(np.mean(kept)), 4) if kept else None
+    return round(float(np.mean(kept)), 6) if kept else None
 
 
 def _kept(one: Result, other: Result, threshold: float) -> list[float]:
     if isinstance(one, Detections) and isinstance(other, Detections):
         same = np.array(one.labels, object)[:, None] == np.array(other.labels, object)
-        same &= overlaps(one.boxes, other.boxes) >= _SAME_BOX_IOU
+        fit = overlaps(one.boxes, other.boxes) * same
+        paired = np.zeros(len(one), bool), np.zeros(len(other), bool)
+        for row in range(len(one) if len(other) else 0):  # One to one, or a duplicate would count as agreeing.
+            if fit[row, column := np.argmax(fit[row])] >= _SAME_BOX_IOU:
+                paired[0][row] = paired[1][column] = True
+                fit[:, column] = 0
         confident = threshold + _SLACK
-        return [*same[one.scores >= confident].any(axis=1), *same[:, other.scores >= confident].any(axis=0)]
+        return [*paired[0][one.scores >= confident], *paired[1][other.scores >= confident]]
     if isinstance(one, Classes) and isinstance(other, Classes):
         close = one.scores >= one.scores[0] - min(_SLACK, one.scores[0] / 2)
         return [other.class_ids[0] in one.class_ids[close]]

@@ -71,13 +71,15 @@ def standings_for(found: Found, registry: Registry, workload: Workload) -> Stand
             from edgeinfer.models.choice.contest import Contest
 
             log.info("measuring the engines for %s on this box, once", found.reference)
-            standings = Contest(found, registry, real_frames(workload.sources)).run()
+            contest = Contest(found, registry, real_frames(workload.sources))
+            standings = contest.run()
             for entry in standings.entries if standings.accepted else ():
                 if entry.rejected:
                     log.log(
                         logging.WARNING if entry.timings else logging.INFO, "not using %s: %s", entry, entry.rejected
                     )
-            if standings.accepted and not workload.box_is_busy:
+            # A refusal may be mended by an option. A model too slow to measure would be so at every start.
+            if (standings.accepted or contest.ran_out_of_time) and not workload.box_is_busy:
                 shelf.write(standings)
     return standings if standings and standings.accepted else None
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from edgeinfer.api import Array, EngineInfo, Result
-from edgeinfer.isolation import ChildFailedError, call_in_child
+from edgeinfer.isolation import ChildFailedError, ChildHungError, call_in_child
 from edgeinfer.models.agreement import relative_difference, strongest, tolerance_for
 from edgeinfer.models.choice.standings import Entry, Standings
 from edgeinfer.models.choice.trial import TRIVIAL_MS, Trial, Verdict, probe, run_trial
@@ -25,7 +25,7 @@ STOCK_PHOTO = Path(__file__).with_name("astronaut.jpg")
 
 _QUICK_SECONDS = 0.6
 _LONGEST_SIDE = 1280
-_FIRST_DEADLINE_SECONDS = 60
+_FIRST_DEADLINE_SECONDS = 90
 _ACCELERATOR_DEADLINE_SECONDS = 120
 _LEAST_DEADLINE_SECONDS = 12
 
@@ -38,6 +38,7 @@ class Contest:
         self._bundle = bundle = found.located.bundle
         self._entries: list[Entry] = []
         self._longest_trial = 0.0
+        self.ran_out_of_time = False
         self._expected: list[Result] = []
         if bundle:  # Its answers hold for its own card, whatever the user has overruled.
             kept = {key: getattr(found.options, key) for key in ("backend", "device", "precision", "backend_options")}
@@ -103,13 +104,16 @@ class Contest:
                 run_trial, trial, seconds=self._deadline(contender.device) + seconds * len(trial.budgets)
             )
         except ChildFailedError as error:
+            self.ran_out_of_time |= isinstance(error, ChildHungError)
             return entry.model_copy(update={"rejected": str(error)})
         self._longest_trial = max(self._longest_trial, time.monotonic() - started)
         measured = {"precision": verdict.precision, "load_s": verdict.load_s, "timings": verdict.timings}
-        return entry.model_copy(update=measured | self._judge(verdict, file.path))
+        return entry.model_copy(update=measured | self._judge(verdict, contender, file.path))
 
-    def _judge(self, verdict: Verdict, path: Path) -> dict[str, object]:
+    def _judge(self, verdict: Verdict, contender: Contender, path: Path) -> dict[str, object]:
         if not self._expected:
+            if contender.precision != self._found.options.precision:
+                return {"rejected": "nothing ran in the file's own precision to compare it with"}
             self._expected = list(map(strongest, verdict.answers))
             self._reference = f"the first that ran, on {self._reference}"
             return {}

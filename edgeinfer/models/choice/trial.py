@@ -22,6 +22,7 @@ from edgeinfer.registry import Registry
 TRIVIAL_MS = 1.0
 """No other engine or split can gain anything that matters on a model as fast as this."""
 
+_PONDEROUS_MS = 1000  # One burst and one split are all that there is time for.
 _BURSTS = 4
 _FAINT_SCORE = 0.05
 _STILL_IN_THE_RACE = 0.8
@@ -61,7 +62,10 @@ def run_trial(trial: Trial) -> Verdict:
     answers = [_answer(model, picture) for picture in trial.pictures]
     timings = [_time(model, trial, trial.budgets[0])]
     first = timings[0]
-    if trial.to_beat is None or (first.p50_ms > TRIVIAL_MS and first.per_second > trial.to_beat * _STILL_IN_THE_RACE):
+    in_the_race = trial.to_beat is None or (
+        first.p50_ms > TRIVIAL_MS and first.per_second > trial.to_beat * _STILL_IN_THE_RACE
+    )
+    if in_the_race and first.p50_ms < _PONDEROUS_MS:
         for budget in trial.budgets[1:]:
             del model  # Or both would be in memory at once.
             model = open_as(trial.found, trial.contender, registry, budget)
@@ -95,7 +99,8 @@ def _time(model: Model, trial: Trial, budget: Budget) -> Timing:
             latencies += [seconds * 1000 for run in runs for seconds in run]
             best = max(best, sum(len(run) / sum(run) for run in runs))
             hopeless = number and best < (trial.to_beat or 0) * _HOPELESS
-            if trial.to_beat is not None and (hopeless or np.median(latencies) < TRIVIAL_MS):
+            typical = np.median(latencies)
+            if typical > _PONDEROUS_MS or (trial.to_beat is not None and (hopeless or typical < TRIVIAL_MS)):
                 break
     p50, p99 = np.percentile(latencies, [50, 99]).round(3).tolist()
     return Timing(
