@@ -88,4 +88,4 @@ def start(cleanup):
 @pytest.fixture
 def stranger(monkeypatch):
     """Installs a third party's plugins, for the commands that the test starts."""
-    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "support/stranger"))
+    monkeypatch.setenv("PYTHONPATH", str(Path(__file__).parent / "support/stranger"), prepend=os.pathsep)

@@ -21,7 +21,7 @@ from edgeinfer.api.errors import (
 from edgeinfer.api.frames import Capture, Damage, Frame, Picture
 from edgeinfer.api.geometry import Point, Polygon
 from edgeinfer.api.hooks import hookimpl
-from edgeinfer.api.node import Node
+from edgeinfer.api.node import Memory, Node, Reading
 from edgeinfer.api.plugin import (
     ExistingFile,
     Fraction,
@@ -32,7 +32,20 @@ from edgeinfer.api.plugin import (
     Seconds,
     base_folder,
 )
-from edgeinfer.api.results import FRAME, Classes, ClassScore, Detection, Detections, Embedding, Gate, Json, Result
+from edgeinfer.api.results import (
+    FRAME,
+    Classes,
+    ClassScore,
+    Detection,
+    Detections,
+    Embedding,
+    Event,
+    Gate,
+    Json,
+    Outline,
+    Result,
+    Tracking,
+)
 from edgeinfer.api.secrets import mask_addresses, public_address
 from edgeinfer.api.sink import Message, Sink, SinkContext
 from edgeinfer.api.source import Captures, Source
@@ -59,6 +72,7 @@ __all__ = [
     "EngineInfo",
     "EngineSetup",
     "EngineUnavailableError",
+    "Event",
     "ExistingFile",
     "Fraction",
     "Frame",
@@ -67,17 +81,20 @@ __all__ = [
     "InputError",
     "Json",
     "LocalPath",
+    "Memory",
     "Message",
     "ModelError",
     "ModelFile",
     "Node",
     "OneOrMore",
+    "Outline",
     "Picture",
     "Plugin",
     "PluginOptions",
     "Point",
     "Polygon",
     "Quantization",
+    "Reading",
     "RefusedError",
     "RejectedError",
     "Result",
@@ -90,6 +107,7 @@ __all__ = [
     "Size",
     "Source",
     "TensorSpec",
+    "Tracking",
     "UnavailableError",
     "WarmUp",
     "base_folder",

@@ -92,3 +92,8 @@ class Frame:
     def clock(self) -> float:
         """Seconds for measuring durations: the media's own time in a video file, else monotonic time."""
         return self.captured_at if self.offset_s is None else self.offset_s
+
+    @property
+    def video(self) -> str | None:
+        """The video file that it is a frame of. What a node knows of one says nothing of the next."""
+        return None if self.offset_s is None else self.file

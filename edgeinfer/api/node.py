@@ -2,12 +2,38 @@
 
 from __future__ import annotations
 
+import threading
 from abc import ABC, abstractmethod
-from typing import ClassVar
+from collections.abc import Callable
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple
 
 from edgeinfer.api.frames import Frame
 from edgeinfer.api.plugin import Plugin, PluginOptions
-from edgeinfer.api.results import Result
+from edgeinfer.api.results import Json, Result
+
+
+class Reading(NamedTuple):
+    """One value of a result's `state`, for Home Assistant and Prometheus."""
+
+    keys: tuple[str, ...]
+    kind: Literal["total", "count", "flag", "text"]
+    """A total only grows, until it is reset. A flag is whether the value is true, or above 0."""
+    title: str = ""
+
+
+class Memory:
+    """What a node keeps through a reload that changes its options. The old node and the new one share it."""
+
+    def __init__(self, value: Json | None = None) -> None:
+        self.value: Json = value or {}
+        """Replaced whole and never changed in place, so that any thread may read it."""
+        self._lock = threading.Lock()
+
+    def update(self, change: Callable[[Json], Json]) -> Json:
+        with self._lock:
+            self.value = change(self.value)
+            return self.value
 
 
 class Node(Plugin, ABC):
@@ -16,9 +42,16 @@ class Node(Plugin, ABC):
     accepts: ClassVar[str]
     """The kind of input: `FRAME`, or the `kind` of a result."""
     produces: ClassVar[str]
+    """A node that produces `FRAME` gives a `Gate`."""
     stateful: ClassVar[bool] = False
     """A stateful node is given its source's frames one at a time and in order.
     Any other is called by several workers at once."""
+    counts: ClassVar[bool] = False
+    """For a live source, its `memory` is kept on disk too, and `edgeinfer reset` empties it."""
+    tracks: ClassVar[Literal["makes", "needs"] | None] = None
+    """A model hands a node that makes tracks its weak boxes too."""
+    readings: ClassVar[tuple[Reading, ...]] = ()
+    raises_events: ClassVar[bool] = False
 
     @abstractmethod
     def __init__(self, options: PluginOptions) -> None: ...
@@ -26,3 +59,11 @@ class Node(Plugin, ABC):
     @abstractmethod
     def process(self, frame: Frame, given: Result | None) -> Result:
         """`given` is the input node's result, or None when the input is a source."""
+
+    @cached_property
+    def memory(self) -> Memory:
+        """The host puts another in its place before the first frame."""
+        return Memory()
+
+    def wake(self) -> None:
+        """For a gate: be open for the next frame, whatever it shows. The host calls it just before `process`."""

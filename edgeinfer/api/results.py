@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple
@@ -17,6 +18,22 @@ FRAME = "frame"
 """The kind of what a source gives. Every other kind is named by a `Result` class."""
 
 
+class Event(NamedTuple):
+    """Something that happened on one frame. The host adds the node, the source and the time."""
+
+    type: str
+    details: Json
+
+
+class Outline(NamedTuple):
+    """What a result draws on its frame. With no points, the text is a caption."""
+
+    text: str
+    points: Sequence[tuple[float, float]] = ()
+    """Fractions of the frame. Two make a line, with an arrow across it, and more make a polygon."""
+    lit: bool = False
+
+
 class Result(ABC):
     """The output of one node for one frame. Results are shared between nodes, so they never change."""
 
@@ -25,6 +42,20 @@ class Result(ABC):
     @abstractmethod
     def to_json(self) -> Json:
         """Plain Python values only: NumPy's scalars and NaN are not JSON."""
+
+    def state(self) -> Json | None:
+        """The part that holds from frame to frame, such as counts. A change of it is news."""
+        return None
+
+    def events(self) -> Sequence[Event]:
+        return ()
+
+    def outline(self) -> Outline | None:
+        return None
+
+    def is_settled(self) -> bool:
+        """While it isn't, gates let frames through although nothing moves."""
+        return True
 
 
 @dataclass(frozen=True)
@@ -47,6 +78,14 @@ class Detection(NamedTuple):
     score: float
     box: tuple[float, float, float, float]
     results: Mapping[str, Result]
+    track_id: int | None = None
+
+
+class Tracking(NamedTuple):
+    alive: frozenset[int]
+    """Every track that may be seen again, the hidden ones too."""
+    waiting: bool
+    """Whether any is hidden, or not yet confirmed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +102,10 @@ class Detections(Result):
     """One per box. A decoder leaves this empty, and the host fills it in."""
     attached: Mapping[str, tuple[Result | None, ...]] = field(default_factory=dict)
     """By node: what it made of each box's crop, or None for a box that it didn't look at."""
+    track_ids: Array | None = None
+    tracking: Tracking | None = None
+    weak: Detections | None = None
+    """Boxes below the model's threshold, which only a tracker reads."""
 
     @staticmethod
     def empty() -> Detections:
@@ -71,6 +114,7 @@ class Detections(Result):
     @staticmethod
     def join(parts: Sequence[Detections]) -> Detections:
         """All the boxes, in the order given."""
+        weak = [part.weak for part in parts if part.weak]
         nodes = dict.fromkeys(node for part in parts for node in part.attached)
         return Detections(
             np.concatenate([part.boxes for part in parts]),
@@ -81,6 +125,7 @@ class Detections(Result):
                 node: tuple(each for part in parts for each in part.attached.get(node, (None,) * len(part)))
                 for node in nodes
             },
+            weak=Detections.join(weak) if weak else None,
         )
 
     def __len__(self) -> int:
@@ -94,6 +139,8 @@ class Detections(Result):
             self.class_ids[rows],
             tuple(self.labels[row] for row in rows) if self.labels else (),
             {node: tuple(column[row] for row in rows) for node, column in self.attached.items()},
+            None if self.track_ids is None else self.track_ids[rows],
+            self.tracking,
         )
 
     def __iter__(self) -> Iterator[Detection]:
@@ -101,7 +148,14 @@ class Detections(Result):
         for row, (class_id, score, box) in enumerate(columns):
             results = {node: found for node, all_ in self.attached.items() if (found := all_[row]) is not None}
             label = self.labels[row] if self.labels else str(class_id)
-            yield Detection(label, class_id, score, tuple(box), results)
+            yield Detection(
+                label,
+                class_id,
+                score,
+                tuple(box),
+                results,
+                None if self.track_ids is None else int(self.track_ids[row]),
+            )
 
     def attach(self, columns: Mapping[str, tuple[Result | None, ...]]) -> Detections:
         return replace(self, attached={**self.attached, **columns})
@@ -110,10 +164,18 @@ class Detections(Result):
         rows = []
         for found in self:
             row = _scored(found) | {"box": [round(edge, 1) for edge in found.box]}
+            if found.track_id is not None:
+                row["track_id"] = found.track_id
             if found.results:
                 row["results"] = {node: result.to_json() for node, result in found.results.items()}
             rows.append(row)
         return {"detections": rows}
+
+    def state(self) -> Json:
+        return {"count": len(self), "by_class": dict(sorted(Counter(self.labels).items()))}
+
+    def is_settled(self) -> bool:
+        return not (self.tracking and self.tracking.waiting)
 
 
 class ClassScore(NamedTuple):
@@ -141,6 +203,9 @@ class Classes(Result):
 
     def to_json(self) -> Json:
         return {"classes": [_scored(row) for row in self]}
+
+    def state(self) -> Json:
+        return {"label": next((row.label for row in self), None)}
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,11 +13,13 @@ from edgeinfer.api.plugin import Plugin, PluginOptions
 @dataclass(frozen=True)
 class Message:
     kind: str
-    """`result`, `event` or `health`."""
+    """`result`, `event` and `snapshot` are queued. Of `health`, `layout` and each `state`, only the latest counts."""
     source: str
     """Empty for what concerns the whole device."""
     payload: bytes
-    """One JSON object in UTF-8, with no line break."""
+    """One JSON object in UTF-8, with no line break. A JPEG for a snapshot, and empty for a state that is no more."""
+    subject: str = ""
+    """The node, for a state. For a snapshot, the node, a slash and its event's id."""
 
 
 @dataclass(frozen=True)
@@ -33,8 +35,8 @@ class SinkContext:
 class Sink(Plugin, ABC):
     """Somewhere that records go. The constructor opens no connection; one thread calls all the rest."""
 
-    kinds: ClassVar[frozenset[str]] = frozenset({"result"})
-    """The messages that it wants. Of `health` it gets only the latest, and that again on each connection."""
+    kinds: frozenset[str] = frozenset({"result"})
+    """The messages that it wants. Those that aren't queued, it gets again on each connection."""
     spooled: ClassVar[bool] = True
     """What a spooled sink can't take waits on disk. Any other makes file sources wait, and its failure ends the run."""
     window: int = 100

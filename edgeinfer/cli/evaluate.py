@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from edgeinfer.cli.model_flags import CARD, ENGINE, RESULTS, ModelArgument, model_options, with_model_flags
+from edgeinfer.cli.model_flags import CARD, ENGINE, RESULTS, VIEW, ModelArgument, model_options, with_model_flags
 from edgeinfer.cli.progress import ProgressBar
 from edgeinfer.cli.terminal import JsonFlag, Terminal, table
 
@@ -21,7 +21,7 @@ _LARGEST_MATRIX = 12
 _MOST_LISTED = 10
 
 
-@with_model_flags(RESULTS, ENGINE, CARD)
+@with_model_flags(RESULTS, VIEW, ENGINE, CARD)
 def evaluate(
     model: ModelArgument,
     data: Annotated[

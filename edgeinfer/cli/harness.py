@@ -63,9 +63,14 @@ def run_harness(
     graph = Graph([GraphNode(NODE, WholeFrameModel(model), tuple(sources), tuple(sources))])
     with ExitStack() as stack:
         if save:
-            from edgeinfer.cli.saving import Saver
+            from edgeinfer.daemon.saving import Saver
+            from edgeinfer.daemon.scenes import Scene
 
-            harness.also = stack.enter_context(closing(Saver(save, inputs, sources))).save
+            saver = stack.enter_context(closing(Saver(save, inputs)))
+            regions = {NODE: model.region} if model.region else {}
+            harness.also = lambda done: saver.save(
+                Scene(done.frame, done.results, regions), live=sources[done.frame.source].live
+            )
         stack.callback(harness.bar.close)
         return harness.run(graph, budget.workers)
 
@@ -114,7 +119,8 @@ class _Harness:
             else:
                 self._terminal.write(encode(self._recorder.record(outcome, self._device_id)).decode() + "\n")
             self._failures.note(outcome)
-            self.also(outcome)
+            if not outcome.error:
+                self.also(outcome)
         self.bar.advance()
 
     def _summarise(self, sources: list[Json], seconds: float) -> bool:

@@ -24,6 +24,7 @@ _COMMANDS = {
     "run": "run",
     "check": "check",
     "status": "status",
+    "reset": "reset",
     "doctor": "doctor",
     "inspect": "inspect",
     "eval": "evaluate",

@@ -22,6 +22,7 @@ ModelArgument = Annotated[
 ENGINE = "Engine"
 CARD = "What the model doesn't say of itself"
 RESULTS = "Results"
+VIEW = "What the model sees"
 
 _FLAGS: dict[str, list[tuple[str, Any, str, str]]] = {
     ENGINE: [
@@ -47,6 +48,10 @@ _FLAGS: dict[str, list[tuple[str, Any, str, str]]] = {
         ("agnostic_nms", bool, "", "Let boxes of different classes suppress each other."),
         ("classes", list[str], "A,B", "Keep only these, by name or id."),
         ("top_k", int, "N", "How many classes a classifier reports. Default: 5."),
+    ],
+    VIEW: [
+        ("region", str, "X1,Y1,X2,Y2", "See only this part of the frame, in fractions of it."),
+        ("tiles", str, "auto|CxR", "Also run a detector on overlapping tiles, for small objects."),
     ],
 }
 

@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 import typer
 
-from edgeinfer.cli.model_flags import CARD, ENGINE, RESULTS, ModelArgument, model_options, with_model_flags
+from edgeinfer.cli.model_flags import CARD, ENGINE, RESULTS, VIEW, ModelArgument, model_options, with_model_flags
 from edgeinfer.cli.terminal import JsonFlag, Terminal
 
 
-@with_model_flags(RESULTS, ENGINE, CARD)
+@with_model_flags(RESULTS, VIEW, ENGINE, CARD)
 def predict(
     model: ModelArgument,
     inputs: Annotated[

@@ -19,6 +19,9 @@ def run(
     fallback: Annotated[
         bool, typer.Option("--fallback", help="If the config or a model is refused, run the last pair that ran.")
     ] = False,
+    save: Annotated[
+        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write an annotated video of each source here.")
+    ] = None,
 ) -> None:
     """Run a config's graph until its sources end, or until SIGTERM. SIGHUP reloads it."""
     # The imports take seconds on a small board, and nothing has been started yet.
@@ -29,6 +32,6 @@ def run(
     from edgeinfer.daemon.service import Daemon
 
     try:
-        raise typer.Exit(Daemon(config, terminal.stdout, terminal.scrubber, may_fall_back=fallback).run())
+        raise typer.Exit(Daemon(config, terminal.stdout, terminal.scrubber, may_fall_back=fallback, save=save).run())
     except DeviceUnavailableError as error:  # It may only be late, and exit 78 would forbid a restart.
         raise EdgeInferError(str(error)) from None

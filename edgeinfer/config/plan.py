@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote, urlsplit
 from pydantic import BaseModel, SecretStr
 
 from edgeinfer.api import Node, PluginOptions, Sink, Source
-from edgeinfer.config.sections import ModelKeys, NodeKeys, SinkKeys, SourceKeys
+from edgeinfer.config.sections import HttpKeys, ModelKeys, NodeKeys, SinkKeys, SourceKeys
 from edgeinfer.documents.problems import Problems
 from edgeinfer.models.options import ModelOptions
 
@@ -64,11 +64,12 @@ class Plan:
     """Each comes after its inputs."""
     wiring: Mapping[str, Wiring]
     sinks: Mapping[str, SinkPlan]
+    http: HttpKeys | None
 
     def secrets(self) -> set[str]:
         """Every password in the config, in each form that a library might print it."""
         entries = [*self.sources.values(), *self.nodes.values(), *self.sinks.values()]
-        found = {secret for entry in entries for secret in _secrets_in(entry.options)}
+        found = {secret for entry in entries for secret in _secrets_in(entry.options)} | {*_secrets_in(self.http)}
         return {form for secret in found for form in (secret, quote(secret, safe=""), unquote(secret))}
 
 

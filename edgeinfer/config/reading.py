@@ -65,6 +65,7 @@ def plan_from(data: Any, problems: Problems, text: str, registry: Registry) -> P
         {name: nodes[name] for name in wiring if name in nodes},
         wiring,
         sinks,
+        top.http,
     )
 
 

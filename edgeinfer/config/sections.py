@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ByteSize, Field
+from pydantic import AfterValidator, ByteSize, Field, SecretStr, model_validator
 
 from edgeinfer.api import LocalPath, OneOrMore, PluginOptions, Seconds
 
@@ -25,6 +25,32 @@ def check_name(name: str) -> str:
     return name
 
 
+def _check_listen(address: str) -> str:
+    found = re.fullmatch(r"(?:(\[[0-9a-fA-F:.]+\]|[\w.-]*):)?(\d{1,5})", address)
+    if not (found and 0 < int(found[2]) < 1 << 16):
+        raise ValueError("expected ADDRESS:PORT, such as 127.0.0.1:8480")
+    return f"{found[1] or '127.0.0.1'}:{found[2]}"
+
+
+class HttpKeys(PluginOptions):
+    listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:8480"
+    token: Annotated[SecretStr, Field(min_length=12)] | None = Field(
+        default=None, description="Needed on any address but loopback."
+    )
+    hosts: OneOrMore[str] | None = Field(default=None, description="Other names by which the page is reached.")
+
+    @model_validator(mode="after")
+    def _others_need_a_token(self) -> HttpKeys:
+        if not (self.token or re.fullmatch(r"localhost|127(\.\d+){3}|::1", self.address[0])):
+            raise ValueError("others could see the cameras at this address; add a `token`, or listen on 127.0.0.1")
+        return self
+
+    @property
+    def address(self) -> tuple[str, int]:
+        host, _, port = self.listen.rpartition(":")
+        return host.strip("[]"), int(port)
+
+
 class TopLevel(PluginOptions):
     version: Annotated[int, AfterValidator(_check_version)] = VERSION
     device_id: Annotated[str, AfterValidator(check_name)] | None = Field(
@@ -40,6 +66,7 @@ class TopLevel(PluginOptions):
     sources: dict[str, Any] = Field(min_length=1)
     graph: dict[str, Any] = Field(min_length=1)
     sinks: dict[str, Any] = Field(default={"console": {"type": "stdout"}}, min_length=1)
+    http: HttpKeys | None = Field(default=None, description="Serve the live page, /healthz and /metrics.")
 
 
 class SourceKeys(PluginOptions):
@@ -63,7 +90,9 @@ class ModelKeys(NodeKeys):
 
 class SinkKeys(PluginOptions):
     type: str | None = Field(default=None, description="May be left out where `uri` settles it.")
-    publish: Literal["all"] = "all"
+    publish: Literal["all", "changes", "events"] = Field(
+        default="all", description="Every record, those in which a count or a class has changed, or only events."
+    )
     spool_size: Annotated[ByteSize, Field(ge=1 << 16)] = Field(
         default=ByteSize(256 << 20), description="The most that waits on disk, such as 50MB."
     )

@@ -35,8 +35,8 @@ class Delivery:
         self._wake = wake
         self._stopping = threading.Event()
         self._drain_until = 0.0
-        self._latest: dict[tuple[str, str], Message] = {}
-        self._sent: dict[tuple[str, str], Message] = {}
+        self._latest: dict[tuple[str, str, str], Message] = {}
+        self._sent: dict[tuple[str, str, str], Message] = {}
         self._trial, self._backoff = Trial(), Backoff()
         self._message_failed = False
         self._setbacks = 0
@@ -51,7 +51,7 @@ class Delivery:
 
     def set_latest(self, message: Message) -> None:
         """For a message that only says how things are now, and so is never queued."""
-        self._latest[message.kind, message.source] = message
+        self._latest[message.kind, message.source, message.subject] = message
         self.outbox.nudge()
 
     def stop(self, drain_seconds: float) -> None:

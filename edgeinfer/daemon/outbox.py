@@ -83,8 +83,8 @@ class Outbox:
             self._memory[self._last_number] = message, time.monotonic()
             self._memory_bytes += len(message.payload) + _ENTRY_OVERHEAD
             while self._memory_bytes > MEMORY_BYTES:
-                results = (number for number, (each, _) in self._memory.items() if each.kind == "result")
-                self._forget(next(results, next(iter(self._memory))))
+                lesser = (number for number, (each, _) in self._memory.items() if each.kind != "event")
+                self._forget(next(lesser, next(iter(self._memory))))
                 self._drop(1, "its queue in memory is full")
             self._state.notify_all()
 

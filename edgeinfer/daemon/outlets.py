@@ -11,6 +11,7 @@ from urllib.parse import quote
 
 from edgeinfer.api import Json, Message, Sink
 from edgeinfer.config.plan import SinkPlan
+from edgeinfer.config.sections import SinkKeys
 from edgeinfer.daemon.delivery import Delivery
 from edgeinfer.daemon.outbox import Outbox
 
@@ -28,6 +29,7 @@ def spool_path(state_dir: Path, sink: str) -> Path:
 class Outlets:
     def __init__(self, state_dir: Path, wake: Callable[[], None]) -> None:
         self.deliveries: Mapping[str, Delivery] = {}
+        self._routes: list[tuple[Delivery, SinkKeys]] = []
         self._state_dir, self._wake = state_dir, wake
         self._closed = threading.Event()
         threading.Thread(target=self._keep_spilling, name="spool", daemon=True).start()
@@ -46,7 +48,7 @@ class Outlets:
             else:
                 outbox = Outbox(name, spool_path(self._state_dir, name) if sink.spooled else None, limit)
             new[name] = old[name] if name in old and old[name].sink is sink else Delivery(sink, outbox, self._wake)
-        self.deliveries = new
+        self.deliveries, self._routes = new, [(delivery, plans[name].keys) for name, delivery in new.items()]
         for name, delivery in new.items():
             if delivery is not old.get(name):
                 delivery.start()
@@ -56,10 +58,24 @@ class Outlets:
                 delivery.outbox.close()
         self._report_orphans()
 
-    def put(self, message: Message, *, live: bool) -> None:
-        for delivery in self.deliveries.values():
-            if message.kind in delivery.sink.kinds:
+    def put_record(self, message: Message, *, is_news: bool, live: bool) -> None:
+        for delivery, keys in self._routes:
+            if "result" in delivery.sink.kinds and (keys.publish == "all" or (keys.publish == "changes" and is_news)):
                 delivery.outbox.put(message, wait=not (live or delivery.sink.spooled))
+
+    def put_event(self, message: Message, *, live: bool) -> None:
+        """A sink with no place of its own for events finds them in its records, unless it wants only events."""
+        for delivery, keys in self._routes:
+            if "event" in delivery.sink.kinds or (keys.publish == "events" and "result" in delivery.sink.kinds):
+                delivery.outbox.put(message, wait=not (live or delivery.sink.spooled))
+
+    def want_snapshots(self) -> bool:
+        return any("snapshot" in delivery.sink.kinds for delivery, _ in self._routes)
+
+    def put_snapshot(self, message: Message) -> None:
+        for delivery, _ in self._routes:
+            if "snapshot" in delivery.sink.kinds:
+                delivery.outbox.put(message)
 
     def set_latest(self, message: Message) -> None:
         for delivery in self.deliveries.values():

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import logging
+import threading
 import time
 from collections.abc import Callable
+from pathlib import Path
 
-from edgeinfer.api import Json, Message
+from edgeinfer.api import Json, describe
 from edgeinfer.daemon.capture import Feeder
+from edgeinfer.daemon.counts import Counts
 from edgeinfer.daemon.health import model_health, outages
 from edgeinfer.daemon.outlets import Outlets
 from edgeinfer.daemon.pipeline import Pipeline
+from edgeinfer.daemon.publishing import Publisher
+from edgeinfer.daemon.saving import Saver
+from edgeinfer.daemon.scenes import Scene, Scenes
 from edgeinfer.daemon.setup import Setup
 from edgeinfer.daemon.supervision import HOPELESS_SECONDS, Failures, failing_nodes
-from edgeinfer.graph.records import Outcome, Recorder, encode
+from edgeinfer.graph.records import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -24,11 +30,17 @@ _RUNS_TO_PROVE = 3
 
 
 class Running:
-    def __init__(self, setup: Setup, scrub: Callable[[str], str], wake: Callable[[], None]) -> None:
+    def __init__(
+        self, setup: Setup, scrub: Callable[[str], str], wake: Callable[[], None], save: Path | None = None
+    ) -> None:
         self.setup = setup
         self.outlets = Outlets(setup.plan.state_dir, wake)
-        self._scrub = scrub
-        self._recorder = Recorder()
+        self.scenes = Scenes()
+        self.publisher = Publisher(self.outlets, self.scenes, scrub)
+        self.counts = Counts(setup.plan.state_dir)
+        self._saver = Saver(save, None) if save else None
+        self._saving = threading.Lock()
+        self._save_problem: str | None = None
         self._failures = Failures()
         self._pipeline = Pipeline(self._publish, wake)
         self.switch(setup)
@@ -45,6 +57,10 @@ class Running:
             for name, source in setup.sources.items()
         }
         self.outlets.switch(setup.sinks, setup.plan.sinks)
+        self.publisher.switch(setup)
+        self.scenes.keep_only(setup.sources)
+        self.counts.attach(setup.graph, setup.sources)
+        self.counts.tend()
         self.setup = setup
         self._switched_at = time.monotonic()
         self._pipeline.switch(setup.graph, feeders, setup.budget.workers)
@@ -78,7 +94,7 @@ class Running:
         """Whether any input failed, or any message was dropped."""
         failed = any(feeder.state == "failed" or feeder.damaged for feeder in self._pipeline.feeders.values())
         dropped = any(sink["dropped"] for sink in self.outlets.health().values())
-        return bool(failed or dropped or self._failures.unreadable or self._failures.by_node)
+        return bool(failed or dropped or self._failures.unreadable or self._failures.by_node or self._save_problem)
 
     def health(self) -> Json:
         sources = {name: feeder.health() for name, feeder in self._pipeline.feeders.items()}
@@ -88,8 +104,9 @@ class Running:
             for name, reason in self._failures.unreadable_sources().items()
             if name in sources
         ]
+        own = [self._save_problem, self.counts.error and f"the counts can't be saved: {self.counts.error}"]
         return {
-            "problems": [*failing_nodes(self.setup.graph), *unreadable, *outages(sources, sinks)],
+            "problems": [*failing_nodes(self.setup.graph), *unreadable, *outages(sources, sinks), *filter(None, own)],
             "sources": sources,
             "models": model_health(self.setup.graph, self._failures.by_node),
             "sinks": sinks,
@@ -98,6 +115,11 @@ class Running:
     def stop(self) -> None:
         self.outlets.release()
         self._pipeline.stop(_FINISH_FRAMES_SECONDS)
+        self.counts.save()
+        with self._saving:
+            saver, self._saver = self._saver, None
+        if saver:
+            saver.close()
         self.outlets.close(_DRAIN_SECONDS)
 
     def abandon(self) -> None:
@@ -105,11 +127,20 @@ class Running:
         self._pipeline.stop(0)
         for delivery in self.outlets.deliveries.values():
             delivery.outbox.spill(older_than=0)
+        self.counts.save()
 
     def _publish(self, outcome: Outcome) -> None:
         self._failures.note(outcome)
-        record = self._recorder.record(outcome, self.setup.plan.device_id)
-        if outcome.error:
-            record["error"] = self._scrub(record["error"])
-        source = self.setup.sources.get(outcome.frame.source)
-        self.outlets.put(Message("result", outcome.frame.source, encode(record)), live=not source or source.live)
+        self.publisher.publish(outcome)
+        scene, source = self.scenes.latest.get(outcome.frame.source), self.setup.sources.get(outcome.frame.source)
+        if self._saver and scene and not outcome.error:
+            self._save(scene, live=not source or source.live)
+
+    def _save(self, scene: Scene, *, live: bool) -> None:
+        with self._saving:
+            try:
+                if self._saver:
+                    self._saver.save(scene, live=live)
+            except Exception as error:  # A full disk must not stop the counting.
+                self._saver, self._save_problem = None, f"--save has stopped: {describe(error)}"
+                log.error("%s", self._save_problem)

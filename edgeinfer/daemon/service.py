@@ -27,6 +27,7 @@ from edgeinfer.daemon.setup import Setup, prepare
 from edgeinfer.daemon.state_lock import locked
 from edgeinfer.daemon.status_socket import serving
 from edgeinfer.daemon.systemd import Notifier
+from edgeinfer.daemon.web.listener import Listener
 from edgeinfer.graph.records import encode, timestamp
 from edgeinfer.registry import Registry
 
@@ -44,9 +45,18 @@ _LONGEST_LOAD_SECONDS = 1800
 class Daemon:
     """Loading runs on other threads, so that the main one always answers signals and the watchdog."""
 
-    def __init__(self, config: Path, stdout: BinaryIO, scrubber: Scrubber, *, may_fall_back: bool = False) -> None:
+    def __init__(
+        self,
+        config: Path,
+        stdout: BinaryIO,
+        scrubber: Scrubber,
+        *,
+        may_fall_back: bool = False,
+        save: Path | None = None,
+    ) -> None:
         self._config, self._stdout, self._scrubber = config, stdout, scrubber
-        self._may_fall_back = may_fall_back
+        self._may_fall_back, self._save = may_fall_back, save
+        self._page = Listener(self.health)
         self._registry = Registry()
         self._systemd = Notifier()
         self._wakeups: SimpleQueue[None] = SimpleQueue()  # Unlike an Event, safe in a signal handler.
@@ -80,8 +90,11 @@ class Daemon:
                 return 0
             setup = loading.result()
             stack.enter_context(locked(setup.plan.state_dir))
-            running = self._running = Running(setup, self._scrubber, self._wake)
+            running = Running(setup, self._scrubber, self._wake, self._save)
             stack.callback(self._stop, running)
+            stack.callback(self._page.close)
+            self._page.tend(running)
+            self._running = running
             self._become_ready(is_new=not self._config_problem)
             del loading, setup  # Or these would keep the first models in memory after a reload.
             self._supervise(running)
@@ -90,7 +103,7 @@ class Daemon:
 
     def health(self) -> Json:
         parts = self._running.health() if self._running else {"problems": ["the models are still loading"]}
-        problems = [*filter(None, [self._fault, self._config_problem]), *parts.pop("problems")]
+        problems = [*filter(None, [self._fault, self._config_problem, self._page.problem]), *parts.pop("problems")]
         report = {
             "schema": 1,
             "ok": not problems,
@@ -98,6 +111,7 @@ class Daemon:
             "state": self._state,
             "device_id": self._running.setup.plan.device_id if self._running else None,
             "config": str(self._config.absolute()),
+            "state_dir": str(self._running.setup.plan.state_dir.absolute()) if self._running else None,
             "config_error": self._config_problem,
             "reloads": self._reloads,
             "version": edgeinfer.__version__,
@@ -118,6 +132,8 @@ class Daemon:
                 self._finish_reload(running)
             if self._reload_asked and not self._reload:
                 self._begin_reload(running.setup)
+            self._page.tend(running)
+            running.counts.tend()
             self._publish_health(running)
             self._remember_once_proved(running)
             if time.monotonic() > self._tidy_at:
@@ -158,6 +174,7 @@ class Daemon:
             self._become_ready(is_new=False)
         else:
             running.switch(reload.result())
+            self._page.tend(running)
             self._config_problem = None
             log.info("reloaded")
             self._become_ready(is_new=True)

@@ -9,6 +9,7 @@ from typing import BinaryIO, TypeVar
 
 from edgeinfer.api import EdgeInferError, Node, Sink, SinkContext, Source
 from edgeinfer.config.plan import Plan
+from edgeinfer.daemon.counts import check_counts
 from edgeinfer.daemon.outlets import spool_path
 from edgeinfer.daemon.spool import check_format
 from edgeinfer.graph.building import build_graph
@@ -57,6 +58,10 @@ def prepare(
             context = SinkContext(name, plan.device_id, instance_id(plan.state_dir), stdout)
             sinks |= build("sinks", name, partial(sink.plugin, sink.options, context))
             build("sinks", name, partial(check_format, spool_path(plan.state_dir, name)))
+    try:
+        check_counts(plan.state_dir)
+    except EdgeInferError as error:
+        plan.problems.add(("state_dir",), str(error))
     workload = Workload(
         goal_for(sources.values()),
         plan.workers,

@@ -12,14 +12,17 @@ from typing import Any, NamedTuple
 from edgeinfer.api import Message, RefusedError
 
 FORMAT = 1
-COLUMNS = "number, kind, source, payload, checksum"
+COLUMNS = "number, kind, source, subject, payload, checksum"
 
 _SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
 BEGIN;
-CREATE TABLE messages (number INTEGER PRIMARY KEY, kind TEXT, source TEXT, payload BLOB, checksum INTEGER);
+CREATE TABLE messages (
+    number INTEGER PRIMARY KEY, kind TEXT, source TEXT, subject TEXT, payload BLOB, checksum INTEGER
+);
 CREATE INDEX results ON messages (number) WHERE kind = 'result';
+CREATE INDEX snapshots ON messages (number) WHERE kind = 'snapshot';
 CREATE TABLE tally (messages INTEGER);
 INSERT INTO tally VALUES (0);
 PRAGMA user_version = {FORMAT};
@@ -72,10 +75,10 @@ class Spool:
 
     def add(self, entries: Sequence[Queued]) -> int:
         """Synced before it returns. Returns how many of the oldest messages had to go, to keep to the limit."""
-        rows = [(number, m.kind, m.source, m.payload, _checksum(m)) for number, m in entries if m]
+        rows = [(number, m.kind, m.source, m.subject, m.payload, _checksum(m)) for number, m in entries if m]
         evicted = 0
         with self._transaction(durable=True):
-            self._db.executemany(f"INSERT INTO messages ({COLUMNS}) VALUES (?, ?, ?, ?, ?)", rows)
+            self._db.executemany(f"INSERT INTO messages ({COLUMNS}) VALUES (?, ?, ?, ?, ?, ?)", rows)
             while self._bytes_used() > self.limit and (gone := self._evict_oldest()):
                 evicted += gone
             self._db.execute("UPDATE tally SET messages = ?", [self.count + len(rows) - evicted])
@@ -119,7 +122,7 @@ class Spool:
             yield
 
     def _evict_oldest(self) -> int:
-        for which in ("kind = 'result'", "1"):
+        for which in ("kind = 'result'", "kind = 'snapshot'", "1"):
             oldest = f"SELECT number FROM messages WHERE {which} ORDER BY number LIMIT 1"
             if self._db.execute(f"DELETE FROM messages WHERE number = ({oldest})").rowcount:
                 return 1
@@ -139,10 +142,12 @@ def from_row(row: Sequence[Any]) -> Queued:
     number, *fields, checksum = row
     if not all(isinstance(each, bytes) for each in fields):
         return Queued(number, None)
-    kind, source, payload = fields
-    message = Message(kind.decode(errors="replace"), source.decode(errors="replace"), payload)
+    kind, source, subject, payload = fields
+    message = Message(
+        kind.decode(errors="replace"), source.decode(errors="replace"), payload, subject.decode(errors="replace")
+    )
     return Queued(number, message if _checksum(message) == checksum else None)
 
 
 def _checksum(message: Message) -> int:
-    return zlib.crc32(message.payload, zlib.crc32(f"{message.kind}/{message.source}".encode()))
+    return zlib.crc32(message.payload, zlib.crc32(f"{message.kind}/{message.source}/{message.subject}".encode()))

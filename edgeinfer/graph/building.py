@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from edgeinfer.api import FRAME, Detections, DeviceUnavailableError, Node, RefusedError
+from edgeinfer.api import FRAME, Classes, Detections, DeviceUnavailableError, Node, RefusedError
 from edgeinfer.config.plan import ModelPlan, NodePlan, Plan
 from edgeinfer.config.sections import ALL_CLASSES
 from edgeinfer.documents.problems import Problem
 from edgeinfer.graph.graph import Graph, GraphNode
-from edgeinfer.graph.steps import CropModel, PluginStep, Step, WholeFrameModel
+from edgeinfer.graph.steps import CropModel, PluginStep, Step, VotingCropModel, WholeFrameModel
 from edgeinfer.models.choice.choosing import Workload, choose_budget, preferred, standings_for
 from edgeinfer.models.choice.standings import Standings
 from edgeinfer.models.engines import Budget
@@ -61,10 +61,30 @@ class _Builder:
                 node.plugin, {source: kept.get(source) or node.plugin(node.options) for source in sources}
             )
         found, standings = self.found[name]
+        if node.keys.of and (node.options.region or node.options.tiles):
+            raise OptionError("of", "a model on crops takes no region or tiles; remove one of them")
         model = open_model(found, self._registry, self.budget, preferred(standings, self._workload, self.budget))
         if node.keys.of is None:
-            return WholeFrameModel(model)
-        return CropModel(name, model, self._labels_meant(name, node.keys.of))
+            return WholeFrameModel(model, feeds_a_tracker=self._feeds_a_tracker(name))
+        votes = model.kind == Classes.kind and self._is_given_tracks(name)
+        return (VotingCropModel if votes else CropModel)(name, model, self._labels_meant(name, node.keys.of))
+
+    def _feeds_a_tracker(self, name: str) -> bool:
+        """Directly, or through models on its crops, which pass the weak boxes on unseen."""
+        readers = {each: node for each, node in self._plan.nodes.items() if name in self._plan.wiring[each].inputs}
+        return any(
+            self._feeds_a_tracker(each) if isinstance(node, ModelPlan) else node.plugin.tracks == "makes"
+            for each, node in readers.items()
+        )
+
+    def _is_given_tracks(self, name: str) -> bool:
+        """Joining two inputs for one source would mix their ids up, and so drops them."""
+        feeding = [self.nodes.get(each) for each in self._plan.wiring[name].inputs]
+        served = [source for each in feeding if each for source in each.sources]
+        return len(served) == len(set(served)) and all(
+            each and ((each.step.plugin and each.step.plugin.tracks == "makes") or self._is_given_tracks(each.name))
+            for each in feeding
+        )
 
     def _labels_meant(self, name: str, wanted: list[str]) -> frozenset[str] | None:
         """The input's own labels for these names, so that `of` takes the same spellings as `classes`."""
@@ -104,6 +124,9 @@ class _Builder:
         for source in node.sources if node.step.accepts != Detections.kind else ():
             if len(names := [each.name for each in feeding if source in each.sources]) > 1:
                 raise OptionError("input", f"{' and '.join(names)} both serve {source}; keep one of them")
+        needs_tracks = node.step.plugin and node.step.plugin.tracks == "needs"
+        if needs_tracks and not (self._plan.problems.found or self._is_given_tracks(node.name)):
+            raise OptionError("input", "this node needs the tracks of one tracker; put a `type: track` node before it")
 
     @contextmanager
     def _faults_of(self, name: str, usual_key: str) -> Iterator[None]:

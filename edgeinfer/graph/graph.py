@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 
 from edgeinfer.api import FRAME, Detections, EdgeInferError, Frame, Gate, InputError, Result, describe
-from edgeinfer.graph.steps import CropModel, Step
+from edgeinfer.graph.steps import CropModel, PluginStep, Step
 
 Turns = Callable[[str], AbstractContextManager[object]]
 """Given a stateful node's name, holds a frame until its source's earlier frames have been through it."""
@@ -62,51 +62,72 @@ class Graph:
     def __init__(self, nodes: Sequence[GraphNode]) -> None:
         """Each node comes after its inputs."""
         self.nodes = {node.name: node for node in nodes}
-        # Gates and sources whose later nodes have results to repeat. Any other gate is open, whatever it says.
-        self._primed: set[tuple[str, str]] = set()
-        self._last_joined: dict[tuple[str, str, str], Result] = {}
+        self._readers = {name: [node for node in nodes if name in node.inputs] for name in self.nodes}
+        self.published = frozenset(filter(self._has_own_key, self.nodes))
+        """The nodes with a key of their own in the record."""
+        self._hidden = {node.name for node in nodes if node.publish is False}
+        self._gates = {name: self._gates_before(name) for name in self.nodes}
         self._joins_across_gates = {
             node.name
             for node in nodes
             if node.step.accepts == Detections.kind and len({*map(self._gates_before, node.inputs)}) > 1
         }
+        # Gates and sources whose later nodes have results that may be repeated. Any other gate is woken.
+        self._may_shut: set[tuple[str, str]] = set()
+        self._last_joined: dict[tuple[str, str, str], Result] = {}
 
     def process(self, frame: Frame, turns: Turns = lambda _: nullcontext()) -> dict[str, Result | None]:
-        """The results to publish, by node, with None for one that a gate held back.
-
-        Raises `InputError` or `NodeError`.
-        """
+        """By node, with None for one that a gate held back. Raises `InputError` or `NodeError`."""
         serving = [node for node in self.nodes.values() if frame.source in node.sources]
         results: dict[str, Result] = {}
         held: set[str] = set()
         held_s: dict[str, float] = {}
-        try:
-            for node in serving:
-                feeding = [name for name in node.inputs if name in results or name in held]
-                if feeding and all(name in held or _is_shut(results[name]) for name in feeding):
-                    held.add(node.name)
-                    continue
-                held_s[node.name] = min((held_s.get(name, 0) for name in feeding), default=0)
-                seen = replace(frame, held_s=held_s[node.name]) if held_s[node.name] else frame
-                in_order = node.step.stateful or node.name in self._joins_across_gates
-                with turns(node.name) if in_order else nullcontext():
-                    if node.name in self._joins_across_gates:
-                        self._recall_held_inputs(node, frame.source, results)
-                    result = self._run(node, seen, _given(node, results))
-                    if isinstance(result, Gate):
-                        held_s[node.name] += result.held_s
-                        result = result if (node.name, frame.source) in self._primed else replace(result, is_open=True)
-                        self._primed.add((node.name, frame.source))
-                results[node.name] = result
-        except NodeError:
-            self._primed -= {(node.name, frame.source) for node in serving}
-            raise
-        published = self._published(results)
+        for node in serving:
+            feeding = [name for name in node.inputs if name in results or name in held]
+            if feeding and all(name in held or _is_shut(results[name]) for name in feeding):
+                held.add(node.name)
+                continue
+            waited = 0 if node.name in self._joins_across_gates else min((held_s[name] for name in feeding), default=0)
+            try:
+                result = self._run_in_turn(node, replace(frame, held_s=waited) if waited else frame, results, turns)
+            except (InputError, NodeError):
+                self._wake_gates(self.nodes, frame.source)
+                raise
+            if not result.is_settled():
+                self._wake_gates(self._gates[node.name], frame.source)
+            results[node.name] = result
+            held_s[node.name] = waited + (result.held_s if isinstance(result, Gate) else 0)
+        for name in reversed(results):
+            if isinstance(self.nodes[name].step, CropModel):
+                self._hand_back(self.nodes[name], results)
         return {
-            node.name: None if node.name in held else published[node.name]
-            for node in serving
-            if self._has_own_key(node.name)
+            node.name: None if node.name in held else _without(results[node.name], self._hidden) for node in serving
         }
+
+    def drawn(self, results: Mapping[str, Result]) -> dict[str, Result]:
+        """Without the results that a later one stands for, so that no box is drawn twice."""
+
+        def is_last(name: str, result: Result) -> bool:
+            readers = [node for node in self._readers.get(name, ()) if node.name in results]
+            if isinstance(result, Detections):
+                return all(node.step.produces != Detections.kind for node in readers)
+            return not readers
+
+        return {name: result for name, result in results.items() if is_last(name, result)}
+
+    def _run_in_turn(self, node: GraphNode, frame: Frame, results: dict[str, Result], turns: Turns) -> Result:
+        joins = node.name in self._joins_across_gates
+        with turns(node.name) if node.step.stateful or joins else nullcontext():
+            if joins:
+                self._recall_held_inputs(node, frame.source, results)
+            is_gate = node.step.produces == FRAME
+            if is_gate and isinstance(node.step, PluginStep) and (node.name, frame.source) not in self._may_shut:
+                self._may_shut.add((node.name, frame.source))
+                node.step.by_source[frame.source].wake()
+            return self._run(node, frame, _given(node, results))
+
+    def _wake_gates(self, names: Iterable[str], source: str) -> None:
+        self._may_shut.difference_update([(name, source) for name in names])
 
     def _gates_before(self, name: str) -> frozenset[str]:
         if name not in self.nodes:
@@ -133,15 +154,8 @@ class Graph:
             node.record.succeeded(time.perf_counter() - started)
         return result
 
-    def _published(self, results: dict[str, Result]) -> dict[str, Result]:
-        """What a model made of a crop stands inside its detection, so that no box is sent twice."""
-        for name in reversed(results):
-            if isinstance(self.nodes[name].step, CropModel):
-                self._hand_back(self.nodes[name], results)
-        hidden = {name for name in results if self.nodes[name].publish is False}
-        return {name: _without(result, hidden) for name, result in results.items() if self._has_own_key(name)}
-
     def _hand_back(self, node: GraphNode, results: dict[str, Result]) -> None:
+        """What a model made of a crop stands inside its detection, so that no box is sent twice."""
         own, start = results[node.name], 0
         assert isinstance(own, Detections)
         for name in node.inputs:
@@ -156,6 +170,9 @@ class Graph:
         node = self.nodes[name]
         if node.publish is not None:
             return node.publish
+        readers = [each.step.plugin for each in self._readers[name]]
+        if node.step.model and readers and all(plugin and plugin.tracks == "makes" for plugin in readers):
+            return False
         return not isinstance(node.step, CropModel) or not all(map(self._is_shown, node.inputs))
 
     def _is_shown(self, name: str) -> bool:

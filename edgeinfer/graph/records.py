@@ -7,7 +7,8 @@ import json
 import os
 import time
 from base64 import b32encode
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 
@@ -23,54 +24,63 @@ class Outcome:
 
     frame: Frame
     results: Mapping[str, Result] = field(default_factory=dict)
+    """Of every node, the unpublished ones too."""
     body: Json = field(default_factory=dict)
     """The part of the record that depends on the results."""
     error: EdgeInferError | None = None
+    held: tuple[str, ...] = ()
+    """The nodes that a gate held back."""
 
 
 def outcome_of(graph: Graph, frame: Frame, turns: Turns) -> Outcome:
     try:
         processed = graph.process(frame, turns)
+        results = {name: result for name, result in processed.items() if result is not None}
         width, height = frame.picture.size
-        rendered = {name: None if result is None else _render(name, result) for name, result in processed.items()}
+        shown, events = dict.fromkeys(name for name in processed if name in graph.published), []
+        for name, result in results.items():
+            with _blamed_on(name):
+                own = result.to_json() if name in shown else None
+                happened = [{"node": name, "type": kind, **details} for kind, details in result.events()]
+                if not type(result).__module__.startswith(("edgeinfer.", "edgeinfer_plugins.")):
+                    encode({"a stranger's result may not be valid JSON": [own, happened, result.state()]})
+            shown |= {name: own} if name in shown else {}
+            events += happened
     except (InputError, NodeError) as error:
         return Outcome(frame, error=error)
-    results = {name: result for name, result in processed.items() if result is not None}
     latency = round((time.monotonic() - frame.captured_at) * 1000, 1)
-    return Outcome(
-        frame, results, {"width": width, "height": height, "latency_ms": latency, "results": rendered, "events": []}
-    )
+    body = {"width": width, "height": height, "latency_ms": latency, "results": shown, "events": events}
+    return Outcome(frame, results, body, held=tuple(name for name in processed if name not in results))
 
 
-def _render(name: str, result: Result) -> Json:
+@contextmanager
+def _blamed_on(node: str) -> Iterator[None]:
     try:
-        rendered = result.to_json()
-        if not type(result).__module__.startswith("edgeinfer"):  # A stranger's result may not be valid JSON.
-            encode(rendered)
+        yield
     except Exception as error:
-        raise NodeError(name, error) from error
-    return rendered
+        raise NodeError(node, error) from error
 
 
 class Repeater:
     """Fills in the results that a gate held back. It is given one source's outcomes, in order."""
 
     def __init__(self) -> None:
-        self._last: dict[str, tuple[Result, Json]] = {}
+        self._results: dict[str, Result] = {}
+        self._shown: Json = {}
 
     def fill(self, outcome: Outcome) -> Outcome:
         if outcome.error:
             return outcome
-        rendered = outcome.body["results"]
-        self._last |= {name: (result, rendered[name]) for name, result in outcome.results.items()}
-        if len(rendered) == len(outcome.results):
-            return outcome
-        last = {name: self._last[name] for name in rendered if name in self._last}
-        filled = {
-            name: shown if name in outcome.results else shown | {"repeated": True} for name, (_, shown) in last.items()
-        }
-        results = {name: result for name, (result, _) in last.items()}
-        return replace(outcome, results=results, body=outcome.body | {"results": filled})
+        if outcome.held:
+            shown = {
+                name: self._shown[name] | {"repeated": True} if own is None else own
+                for name, own in outcome.body["results"].items()
+                if own is not None or name in self._shown
+            }
+            repeated = {name: self._results[name] for name in outcome.held if name in self._results}
+            outcome = replace(outcome, results={**outcome.results, **repeated}, body=outcome.body | {"results": shown})
+        self._results, self._shown = dict(outcome.results), outcome.body["results"]
+        return outcome
 
 
 class Recorder:

@@ -7,6 +7,7 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from PIL import Image
@@ -20,7 +21,8 @@ from edgeinfer.models.labelling import find_classes, fit_labels
 from edgeinfer.models.options import ModelOptions, OptionError
 from edgeinfer.models.runner import Runner
 from edgeinfer.models.selection import DEFAULT_THRESHOLD, EVERYTHING, Selection, select
-from edgeinfer.vision.fitting import Placement, place
+from edgeinfer.models.views import merge_tiles, shifted, tiles_of
+from edgeinfer.vision.fitting import Placement, place, region_around
 from edgeinfer.vision.pictures import StoredPicture, from_pillow
 from edgeinfer.vision.tensorize import InputTensor
 
@@ -41,6 +43,10 @@ class Model:
         self.feed = plan_feed(runner.input, facts)
         self.measured = False
         """Whether a measurement chose its engine."""
+        self.region = options.region
+        if options.tiles and self.kind != Detections.kind:
+            raise OptionError("tiles", "only a detector's results can be merged; remove it, or use `region`")
+        self._options = options
         self._runner = runner
         self._tensors = threading.local()
         sample = warm_up(runner, self.feed)
@@ -60,11 +66,29 @@ class Model:
         Returns `Detections`, `Classes` or an `Embedding`. Raises `InputError` for an unreadable picture.
         """
         if not isinstance(image, str | os.PathLike):
-            return self.run(_as_rgb(image))
+            return self.see(Picture.of(_as_rgb(image)))
         try:
-            return self.run(StoredPicture(Path(image)))
+            return self.see(StoredPicture(Path(image)))
         except InputError as error:
             raise InputError(f"{image}: {error}") from None
+
+    def see(self, picture: Picture, selection: Selection | None = None) -> Result:
+        """As `run`, but on the `region` and in the `tiles` that the options ask for."""
+        if self.region is None:
+            return self._run_tiled(picture, selection or self.selection)
+        region = region_around(tuple(np.multiply(self.region, picture.size).ravel().round()), picture.size)
+        part = Picture.of(picture.rgb()[region.slices])
+        return shifted(self._run_tiled(part, selection or self.selection), region)
+
+    def _run_tiled(self, picture: Picture, selection: Selection) -> Result:
+        whole, wanted = self.run(picture, selection), self._options.tiles
+        if not (wanted and isinstance(whole, Detections)):
+            return whole
+        tiles = tiles_of(picture.size, None if wanted == "auto" else wanted, self.feed.size, self._options.tile_overlap)
+        if len(tiles) == 1:
+            return whole
+        parts = map(shifted, self.run_each([picture.rgb()[tile.slices] for tile in tiles], selection), tiles)
+        return merge_tiles(whole, cast("list[Detections]", list(parts)), tiles, picture.size, selection)
 
     def run(self, picture: Picture | Array, selection: Selection | None = None, lap: Lap = lambda _: None) -> Result:
         """`lap` is called with the name of each stage as it ends."""
@@ -77,10 +101,10 @@ class Model:
             lap("inference")
             return self._result(outputs, selection or self.selection, placement)
 
-    def run_each(self, pictures: Sequence[Array]) -> list[Result]:
+    def run_each(self, pictures: Sequence[Array], selection: Selection | None = None) -> list[Result]:
         """In batches, if the model takes them."""
         if len(pictures) < 2 or self._batch == 1:
-            return [self.run(picture) for picture in pictures]
+            return [self.run(picture, selection) for picture in pictures]
         if not hasattr(self._tensors, "batch"):
             self._tensors.batch = InputTensor(self.feed, self._batch)
         tensor: InputTensor = self._tensors.batch
@@ -88,7 +112,10 @@ class Model:
         for start in range(0, len(pictures), self._batch):
             placements = [tensor.fill(each, slot) for slot, each in enumerate(pictures[start : start + self._batch])]
             with self._runner.batch_outputs(tensor.array, len(placements)) as batch:
-                results += [self._result(one, self.selection, at) for one, at in zip(batch, placements, strict=True)]
+                results += [
+                    self._result(one, selection or self.selection, at)
+                    for one, at in zip(batch, placements, strict=True)
+                ]
         return results
 
     @cached_property

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, WithJsonSchema
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, ValidationInfo, WithJsonSchema
 
-from edgeinfer.api import ConfigError, Fraction, OneOrMore, PluginOptions, Size, base_folder
+from edgeinfer.api import ConfigError, Fraction, OneOrMore, PluginOptions, Point, Size, base_folder
 from edgeinfer.documents.labels import labels_from, read_labels
 from edgeinfer.documents.problems import Problems
 from edgeinfer.documents.validation import validate
@@ -69,6 +69,35 @@ def _labels(value: Any, info: ValidationInfo) -> tuple[str, ...]:
         raise ValueError(str(error)) from None
 
 
+def _tiles(value: Any) -> Size | str:
+    if str(value).lower() in ("auto", "true"):
+        return "auto"
+    found = re.fullmatch(
+        r"(\d+)\s*[x×]\s*(\d+)", "x".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    )
+    if not (found and all(1 <= int(each) <= 16 for each in found.groups())):
+        raise ValueError("expected auto, or COLUMNSxROWS such as 3x2, each from 1 to 16")
+    return Size(int(found[1]), int(found[2]))
+
+
+def _paired(value: Any) -> Any:
+    """x1, y1, x2, y2 will do for two points."""
+    value = value.split(",") if isinstance(value, str) else value
+    is_flat = isinstance(value, list | tuple) and len(value) == 4 and not isinstance(value[0], list | tuple)
+    return [value[:2], value[2:]] if is_flat else value
+
+
+def _rectangle(points: list[Point]) -> list[Point]:
+    if len(points) != 2 or points[0][0] == points[1][0] or points[0][1] == points[1][1]:
+        raise ValueError("expected two opposite corners of a rectangle, as in [[0.1, 0.2], [0.4, 0.9]]")
+    (left, right), (top, bottom) = (sorted(each) for each in zip(*points, strict=True))
+    return [(left, top), (right, bottom)]
+
+
+Rectangle = Annotated[list[Point], BeforeValidator(_paired, list[Point] | list[float]), AfterValidator(_rectangle)]
+Tiles = Annotated[
+    Size | Literal["auto"], PlainValidator(_tiles), WithJsonSchema({"type": ["string", "array", "boolean"]})
+]
 InputSize = Annotated[Size, PlainValidator(_size), WithJsonSchema({"type": ["string", "integer"]})]
 Labels = Annotated[tuple[str, ...], PlainValidator(_labels), WithJsonSchema({"type": ["string", "array", "object"]})]
 Normalize = Annotated[
@@ -121,6 +150,11 @@ class ModelOptions(CardKeys):
     max_detections: int = Field(default=300, ge=1)
     classes: OneOrMore[str] | None = Field(default=None, description="Keep only these, by name or id.")
     top_k: int = Field(default=5, ge=1, description="How many classes a classifier reports.")
+    region: Rectangle | None = Field(default=None, description="See only this part of the frame: two opposite corners.")
+    tiles: Tiles | None = Field(default=None, description="Also run on overlapping tiles: `auto`, or COLUMNSxROWS.")
+    tile_overlap: float = Field(
+        default=0.2, ge=0, le=0.5, description="The share of a tile that its neighbour sees too."
+    )
 
 
 class OptionError(ConfigError):

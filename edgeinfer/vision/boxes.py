@@ -20,9 +20,12 @@ def areas(boxes: Array) -> Array:
 
 def intersections(first: Array, second: Array) -> Array:
     """[len(first), len(second)]: the area that each pair shares."""
-    low = np.maximum(first[:, None, :2], second[None, :, :2])
-    high = np.minimum(first[:, None, 2:], second[None, :, 2:])
-    return areas(np.concatenate([low, high], axis=2))
+    widths, heights = (
+        np.minimum(first[:, None, n + 2], second[:, n + 2]) - np.maximum(first[:, None, n], second[:, n])
+        for n in (0, 1)
+    )
+    shared: Array = np.maximum(widths, 0) * np.maximum(heights, 0)
+    return shared
 
 
 def overlaps(first: Array, second: Array) -> Array:

@@ -11,7 +11,7 @@ import socket
 import ssl
 import time
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from paho.mqtt import client as paho
@@ -72,23 +72,28 @@ class Connection:
         return self._refusals
 
     def subscribe(self, topic: str) -> None:
+        if refusal := self.try_subscribe(topic):
+            raise DeliveryError(f"{self._options.address} refused the subscription: {refusal}; check its access rules")
+
+    def try_subscribe(self, topic: str) -> str | None:
+        """Returns the broker's reason if it refuses."""
         answers: list[Any] = []
         self._client.on_subscribe = lambda _client, _data, _mid, reasons, _extra: answers.extend(reasons)
         self._client.on_message = lambda _client, _data, message: self._received.append(message)
         self._client.subscribe(topic, qos=1)
         self._wait_until(lambda: bool(answers))
-        if answers[0].is_failure:
-            raise DeliveryError(
-                f"{self._options.address} refused the subscription: {answers[0]}; check its access rules"
-            )
+        return str(answers[0]) if answers[0].is_failure else None
+
+    def received(self) -> Iterator[Publication]:
+        """What has come so far."""
+        while self._received:
+            message = self._received.popleft()
+            yield Publication(message.topic, message.payload, message.retain)
 
     def receive(self, seconds: float) -> Publication | None:
         if not self._received:
             self.poll(seconds)
-        if not self._received:
-            return None
-        message = self._received.popleft()
-        return Publication(message.topic, message.payload, message.retain)
+        return next(self.received(), None)
 
     def poll(self, seconds: float = 0) -> None:
         """Read what has arrived, and keep the connection alive."""

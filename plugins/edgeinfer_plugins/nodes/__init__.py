@@ -2,9 +2,13 @@
 
 from edgeinfer.api import Node, hookimpl
 from edgeinfer_plugins.nodes.filter import Filter
+from edgeinfer_plugins.nodes.line import Line
 from edgeinfer_plugins.nodes.motion import Motion
+from edgeinfer_plugins.nodes.state import State
+from edgeinfer_plugins.nodes.track import Track
+from edgeinfer_plugins.nodes.zone import Zone
 
 
 @hookimpl
 def edgeinfer_nodes() -> list[type[Node]]:
-    return [Filter, Motion]
+    return [Filter, Line, Motion, State, Track, Zone]

@@ -49,10 +49,9 @@ class Motion(Node):
 
     def process(self, frame: Frame, given: Result | None) -> Movement:
         options, clock = self._options, frame.clock
-        video = frame.file if frame.offset_s is not None else None
-        is_first = frame.picture.size != self._size or video != self._file or clock < self._clock
+        is_first = frame.picture.size != self._size or frame.video != self._file or clock < self._clock
         if is_first:
-            self._start(frame.picture.size, video)
+            self._start(frame.picture.size, frame.video)
         cells = self._cells_of(frame)
         seen = is_first or self._differs(cells)
         if seen:
@@ -64,6 +63,9 @@ class Motion(Node):
             self._held_s += clock - self._clock
         self._clock = clock
         return Movement(is_open, self._held_s, seen)
+
+    def wake(self) -> None:
+        self._passed_at = -math.inf
 
     def _start(self, size: Size, video: str | None) -> None:
         self._size, self._file = size, video

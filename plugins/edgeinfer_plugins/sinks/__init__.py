@@ -3,10 +3,11 @@
 from edgeinfer.api import Sink, hookimpl
 from edgeinfer_plugins.sinks.file import File
 from edgeinfer_plugins.sinks.mqtt import Mqtt
+from edgeinfer_plugins.sinks.snapshots import Snapshots
 from edgeinfer_plugins.sinks.stdout import Stdout
 from edgeinfer_plugins.sinks.webhook import Webhook
 
 
 @hookimpl
 def edgeinfer_sinks() -> list[type[Sink]]:
-    return [File, Mqtt, Stdout, Webhook]
+    return [File, Mqtt, Snapshots, Stdout, Webhook]

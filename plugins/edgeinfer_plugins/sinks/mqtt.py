@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import time
 from collections import deque
@@ -11,8 +12,9 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from edgeinfer.api import DeliveryError, Message, RejectedError, Sink, SinkContext, UnavailableError
+from edgeinfer.api import DeliveryError, Json, Message, RejectedError, Sink, SinkContext, UnavailableError
 from edgeinfer_plugins.broker_options import BrokerOptions, Publication, Topic, is_broker_address, topic_level
+from edgeinfer_plugins.sinks.home_assistant import Discovery
 
 if TYPE_CHECKING:
     from edgeinfer_plugins.broker import Connection
@@ -25,12 +27,15 @@ _HINT_SECONDS = 30
 
 class MqttOptions(BrokerOptions):
     topic: Topic | None = Field(default=None, description="The root of all topics. Default: edgeinfer/<device_id>.")
+    snapshots: bool = Field(default=False, description="Send a JPEG after each event.")
+    home_assistant: bool = Field(default=False, description="Announce the device by discovery.")
+    discovery_prefix: Topic = "homeassistant"
 
 
 class Mqtt(Sink):
     name = "mqtt"
     Options = MqttOptions
-    kinds = frozenset({"result", "event", "health"})
+    kinds = frozenset({"result", "event", "health", "state"})
 
     def __init__(self, options: MqttOptions, context: SinkContext) -> None:
         self._options = options
@@ -41,6 +46,15 @@ class Mqtt(Sink):
         self._online = self._offline._replace(payload=b"online")
         self._hang_ups: deque[float] = deque(maxlen=_HANG_UPS_TO_HINT)
         self._denied: dict[str, float] = {}
+        self.kinds |= {
+            kind for kind, wanted in (("snapshot", options.snapshots), ("layout", options.home_assistant)) if wanted
+        }
+        self._discovery = Discovery(
+            options.discovery_prefix, self._root, context.device_id, snapshots=options.snapshots
+        )
+        self._layout: Json | None = None
+        self._announced = b""
+        self._retained: dict[str, Publication] = {}
 
     @classmethod
     def handles(cls, uri: str) -> bool:
@@ -50,6 +64,10 @@ class Mqtt(Sink):
         from edgeinfer_plugins.broker import Connection
 
         self._connection = Connection(self._options, self._client_id, self._offline, self._denied)
+        for topic in (self._discovery.config_topic, self._discovery.birth_topic) * self._options.home_assistant:
+            if refusal := self._connection.try_subscribe(topic):
+                log.warning("%s can't be read (%s), so Home Assistant may keep old entities", topic, refusal)
+        # The broker sends what it retains before it answers this.
         for reason in self._connection.publish([self._online]):
             log.warning("%s was not published: %s", self._offline.topic, reason)
 
@@ -59,7 +77,9 @@ class Mqtt(Sink):
             # A will, or the goodbye of a sink that a reload replaced, can arrive after our greeting.
             if any(message.kind == "health" for message in batch):
                 self._connection.publish([self._online])
-            refusals = self._connection.publish(map(self._publication, batch))
+            layouts = [json.loads(message.payload) for message in batch if message.kind == "layout"]
+            self._announce(*layouts[-1:])
+            refusals = self._connection.publish(self._publication(each) for each in batch if each.kind != "layout")
         if refusals:
             raise RejectedError(refusals[0], len(refusals))
 
@@ -67,6 +87,7 @@ class Mqtt(Sink):
         assert self._connection
         with self._hinting():
             self._connection.poll()
+            self._announce()
 
     def close(self) -> None:
         connection, self._connection = self._connection, None
@@ -83,6 +104,23 @@ class Mqtt(Sink):
 
         Connection(self._options, self._client_id).close(cleanly=True)
 
+    def _announce(self, layout: Json | None = None) -> None:
+        """For a new layout, and whenever Home Assistant starts."""
+        assert self._connection
+        self._layout, due = layout or self._layout, layout is not None
+        for message in self._connection.received():
+            if message.topic == self._discovery.config_topic:
+                self._announced = message.payload
+            else:
+                due |= message.payload == b"online" and not message.retain
+        if due and self._layout:
+            announcements = list(self._discovery.announcements(self._layout, self._announced))
+            for reason in self._connection.publish([*announcements, self._online, *self._retained.values()]):
+                log.warning("Home Assistant was not told of this device: %s", reason)
+            self._announced = next(
+                each for each in reversed(announcements) if each.topic == self._discovery.config_topic
+            ).payload
+
     @contextmanager
     def _hinting(self) -> Iterator[None]:
         try:
@@ -95,6 +133,12 @@ class Mqtt(Sink):
             raise
 
     def _publication(self, message: Message) -> Publication:
-        if message.kind == "health":
-            return Publication(f"{self._root}/health", message.payload, retain=True)
-        return Publication(f"{self._root}/{message.kind}s/{topic_level(message.source)}", message.payload)
+        source = topic_level(message.source)
+        if message.kind in ("health", "state"):
+            place = "health" if message.kind == "health" else f"state/{source}/{topic_level(message.subject)}"
+            self._retained[place] = Publication(f"{self._root}/{place}", message.payload, retain=True)
+            return self._retained[place]
+        if message.kind == "snapshot":
+            node, _, event = message.subject.rpartition("/")
+            return Publication(f"{self._root}/snapshots/{source}/{topic_level(node)}/{event}", message.payload)
+        return Publication(f"{self._root}/{message.kind}s/{source}", message.payload)

@@ -118,6 +118,7 @@ class Brightness(api.Decoder):
 class PaintOptions(api.PluginOptions):
     rgb: tuple[int, int, int] = (255, 0, 0)
     frames: int | None = None
+    size: tuple[int, int] = (16, 16)
     rate: float | None = None
 
 
@@ -133,9 +134,33 @@ class Paint(api.Source):
 
     def captures(self, stop):
         for _ in itertools.islice(itertools.count(), self._options.frames):
-            yield api.Capture(api.Picture.of(np.full((16, 16, 3), self._options.rgb, np.uint8)))
+            yield api.Capture(api.Picture.of(np.full((*self._options.size[::-1], 3), self._options.rgb, np.uint8)))
             if self.live:
                 stop.wait(1 / self._options.rate)
+
+
+class WalkerOptions(api.PluginOptions):
+    label: str = "person"
+    period: int = 20
+
+
+class Walker(api.Node):
+    """Sees somebody walk from left to right every `period` frames, and somebody else stand still."""
+
+    name = "walker"
+    Options = WalkerOptions
+    accepts, produces = api.FRAME, api.Detections.kind
+    stateful = True
+
+    def __init__(self, options):
+        self._options, self._steps = options, itertools.count()
+
+    def process(self, frame, given):
+        step = next(self._steps) % self._options.period
+        left = 0.02 + 0.05 * step
+        boxes = np.float32([[0.8, 0.05, 0.95, 0.3], [left, 0.5, left + 0.2, 0.9]][: 1 + (step < 15)])
+        scores, labels = np.full(len(boxes), 0.9), (self._options.label,) * len(boxes)
+        return api.Detections(boxes * (frame.picture.size * 2), scores, np.zeros(len(boxes), int), labels)
 
 
 class Dawdle(api.Node):
@@ -220,7 +245,7 @@ def edgeinfer_sources():
 
 @api.hookimpl
 def edgeinfer_nodes():
-    return [Dawdle, Previous, Tally]
+    return [Dawdle, Previous, Tally, Walker]
 
 
 @api.hookimpl

@@ -4,35 +4,29 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from edgeinfer.api import Source
-from edgeinfer.graph.records import Outcome
-from edgeinfer.vision.drawing import Canvas
+from edgeinfer.daemon.scenes import Scene
 
 if TYPE_CHECKING:
     from edgeinfer.vision.video_writer import VideoWriter
 
 
 class Saver:
-    def __init__(self, folder: Path, inputs: Sequence[str], sources: Mapping[str, Source]) -> None:
+    def __init__(self, folder: Path, inputs: Sequence[str] | None) -> None:
+        """Without `inputs`, no file is ever replaced."""
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._sources = folder, sources
+        self._folder = folder
         # An earlier run's output is replaced, but never a file that may be one of the inputs.
-        self._may_replace = not any(_overlap(folder.resolve(), each) for each in inputs)
+        self._may_replace = inputs is not None and not any(_overlap(folder.resolve(), each) for each in inputs)
         self._written: set[str] = set()
         self._videos: dict[str, tuple[str | None, VideoWriter]] = {}
 
-    def save(self, outcome: Outcome) -> None:
-        if outcome.error:
-            return
-        frame = outcome.frame
-        canvas = Canvas(frame.picture.rgb())
-        for result in outcome.results.values():
-            canvas.result(result)
-        if frame.file and frame.offset_s is None and not self._sources[frame.source].live:
+    def save(self, scene: Scene, *, live: bool) -> None:
+        frame, canvas = scene.frame, scene.canvas()
+        if frame.file and frame.offset_s is None and not live:
             name = Path(frame.file)
             suffix = name.suffix if name.suffix.lower() in (".png", ".jpeg") else ".jpg"
             canvas.image.save(self._free_path(name.stem, suffix), quality=90)

@@ -1,0 +1,1 @@
+"""The live page, /healthz and /metrics. Nothing here changes anything on the device."""

@@ -1,0 +1,137 @@
+"""Counts the tracks that cross a line, in each direction."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import partial
+
+import numpy as np
+from pydantic import Field, field_validator
+
+from edgeinfer.api import Detections, Event, Frame, Json, Node, Outline, Point, Reading, Result
+from edgeinfer_plugins.nodes.places import PlaceOptions, about_track
+
+_NONE_YET = {"in": 0, "out": 0}
+
+
+class LineOptions(PlaceOptions):
+    points: list[Point] = Field(description="Its two ends. Drawn from top to bottom, left to right is `in`.")
+    reset: str | None = Field(default=None, description="`daily`, or the local time of day, such as 04:00.")
+
+    @field_validator("points")
+    @classmethod
+    def _check_ends(cls, points: list[Point]) -> list[Point]:
+        if len(points) != 2 or points[0] == points[1]:
+            raise ValueError("a line needs two different points, as in [[0.5, 0], [0.5, 1]]")
+        return points
+
+    @field_validator("reset")
+    @classmethod
+    def _check_time(cls, reset: str | None) -> str | None:
+        if reset and not re.fullmatch(r"daily|([01]?\d|2[0-3]):[0-5]\d", reset):
+            raise ValueError("expected daily, or a time of day such as 04:00")
+        return "00:00" if reset == "daily" else reset
+
+
+@dataclass(frozen=True)
+class Crossings(Result):
+    kind = "crossings"
+
+    by_class: dict[str, dict[str, int]]
+    crossed: Sequence[Event]
+    points: Sequence[Point]
+
+    def to_json(self) -> Json:
+        return {
+            "counts": {way: sum(each[way] for each in self.by_class.values()) for way in _NONE_YET},
+            "by_class": self.by_class,
+        }
+
+    def state(self) -> Json:
+        return self.to_json()
+
+    def events(self) -> Sequence[Event]:
+        return self.crossed
+
+    def outline(self) -> Outline:
+        return Outline("in {in}, out {out}".format_map(self.to_json()["counts"]), self.points, lit=bool(self.crossed))
+
+
+@dataclass(slots=True)
+class _Walker:
+    across: float
+    along: float
+    is_in: bool
+    """The side that it was last clearly on."""
+    went_through: bool = False
+    """Whether it last changed sides between the line's ends."""
+
+
+class Line(Node):
+    name = "line"
+    Options = LineOptions
+    accepts, produces = Detections.kind, Crossings.kind
+    stateful = counts = raises_events = True
+    tracks = "needs"
+    readings = (Reading(("counts", "in"), "total", "in"), Reading(("counts", "out"), "total", "out"))
+
+    def __init__(self, options: LineOptions) -> None:
+        self._options = options
+        self._walkers: dict[int, _Walker] = {}
+
+    def process(self, frame: Frame, given: Result | None) -> Crossings:
+        assert isinstance(given, Detections)
+        assert given.tracking
+        assert given.track_ids is not None
+        start, end = np.array(self._options.points) * frame.picture.size
+        (x, y), length = end - start, np.hypot(*(end - start))
+        offsets = self._options.anchors(given.boxes) - start
+        places = (offsets @ (y, -x) / length).tolist(), (offsets @ (x, y) / length**2).tolist()
+        crossed = []
+        for row, (track, across, along, margin) in enumerate(
+            zip(given.track_ids.tolist(), *places, self._options.margins(given.boxes).tolist(), strict=True)
+        ):
+            if (walker := self._walkers.get(track)) is None:
+                self._walkers[track] = _Walker(across, along, across > 0)
+            elif _has_crossed(walker, across, along, margin):
+                crossed.append(
+                    Event("crossed", {"direction": "in" if walker.is_in else "out", **about_track(given, row)})
+                )
+        for track in self._walkers.keys() - given.tracking.alive:
+            del self._walkers[track]
+        kept = self.memory.update(partial(_counted, crossed, self._day_of(frame)))
+        return Crossings(kept.get("by_class", {}), crossed, self._options.points)
+
+    def _day_of(self, frame: Frame) -> date | None:
+        if not self._options.reset or frame.video:
+            return None
+        hours, minutes = map(int, self._options.reset.split(":"))
+        return (datetime.fromtimestamp(frame.time) - timedelta(hours=hours, minutes=minutes)).date()
+
+
+def _has_crossed(walker: _Walker, across: float, along: float, margin: float) -> bool:
+    if (across > 0) != (walker.across > 0):
+        met_at = walker.along + (along - walker.along) * walker.across / (walker.across - across)
+        walker.went_through = -1e-6 <= met_at <= 1 + 1e-6  # A box that the frame clips stands exactly on its edge.
+    walker.across, walker.along = across, along
+    if (across > 0) == walker.is_in or abs(across) < margin:
+        return False
+    walker.is_in = across > 0
+    return walker.went_through
+
+
+def _counted(crossed: Sequence[Event], today: date | None, kept: Json) -> Json:
+    since = date.fromisoformat(kept["day"]) if "day" in kept else None
+    if today and since and today > since:
+        kept = {}
+    # A clock that is set back, as at a boot with no network, resets nothing, and doesn't when it is right again.
+    if today and "day" not in kept:
+        kept = kept | {"day": today.isoformat()}
+    for _, about in crossed:
+        by_class = kept.get("by_class", {})
+        own = by_class.get(about["label"], _NONE_YET)
+        kept = kept | {"by_class": by_class | {about["label"]: own | {about["direction"]: own[about["direction"]] + 1}}}
+    return kept

@@ -1,0 +1,37 @@
+"""What lines and zones share: the point of a box that they test, and how their events name a track."""
+
+from __future__ import annotations
+
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from edgeinfer.api import Array, Classes, Detections, Json, PluginOptions
+
+_ANCHORS = {"bottom": (0.5, 1), "center": (0.5, 0.5), "top": (0.5, 0), "left": (0, 0.5), "right": (1, 0.5)}
+
+
+class PlaceOptions(PluginOptions):
+    anchor: Literal["bottom", "center", "top", "left", "right"] = Field(
+        default="bottom", description="The point of a box that is tested: the middle of that side, or its centre."
+    )
+    margin: float = Field(
+        default=0.25, ge=0, le=2, description="How far past the edge counts as across, in shorter sides of the box."
+    )
+
+    def anchors(self, boxes: Array) -> Array:
+        """[N, 2] in pixels."""
+        points: Array = boxes[:, :2] + (boxes[:, 2:] - boxes[:, :2]) * _ANCHORS[self.anchor]
+        return points
+
+    def margins(self, boxes: Array) -> Array:
+        return np.asarray(np.minimum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1]) * self.margin)
+
+
+def about_track(tracks: Detections, row: int) -> Json:
+    (found,) = tracks[[row]]
+    about: Json = {"track_id": found.track_id, "label": found.label, "box": [round(edge, 1) for edge in found.box]}
+    if votes := {node: each.state()["label"] for node, each in found.results.items() if isinstance(each, Classes)}:
+        about["labels"] = votes
+    return about

@@ -1,0 +1,181 @@
+"""Gives each object an id that lasts through short occlusions and dropped frames.
+
+Boxes are matched in turns, the confident ones first and then the weak (Zhang and others, "ByteTrack", 2022).
+What is left is matched by distance, as far as each track's doubt allows, since at a low frame rate or after an
+occlusion the boxes of one object needn't overlap.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+from pydantic import Field
+
+from edgeinfer.api import Array, Detections, Frame, Node, PluginOptions, Result, Seconds, Tracking
+from edgeinfer.vision.boxes import overlaps
+from edgeinfer_plugins.nodes.kalman import Motions
+
+_LEAST_IOU = 0.2
+_LEAST_IOU_WHEN_WEAK = 0.5
+_LEAST_IOU_ACROSS_CLASSES = 0.6
+_SAME_OBJECT_IOU = 0.6
+_MOST_DEVIATIONS = 2.5
+_MOST_SIZE_RATIO = 1.5
+_LONGEST_GAP_SECONDS = 10
+_SHORTEST_STEP_SECONDS = 0.04  # A network delivers frames in bursts, and a folder as fast as it is read.
+_UNCONFIRMED = 0
+
+
+class TrackOptions(PluginOptions):
+    patience: Seconds = Field(default=2, description="For how long a hidden object keeps its id.")
+    confirm: int = Field(default=2, ge=1, le=100, description="In how many frames running a new object must be seen.")
+
+
+@dataclass
+class _Tracks:
+    ids: Array
+    labels: Array
+    class_ids: Array
+    conviction: Array
+    """By how much its class has outscored all others."""
+    hits: Array
+    misses: Array
+    seen_at: Array
+
+    @staticmethod
+    def starting_with(found: Detections, clock: float) -> _Tracks:
+        zeros = np.zeros(len(found), np.int64)
+        labels, class_ids = np.array(found.labels, object), found.class_ids.astype(np.int64)
+        return _Tracks(zeros, labels, class_ids, found.scores.astype(float), zeros + 1, zeros.copy(), zeros + clock)
+
+
+class Track(Node):
+    name = "track"
+    Options = TrackOptions
+    accepts = produces = Detections.kind
+    stateful = True
+    tracks = "makes"
+
+    def __init__(self, options: TrackOptions) -> None:
+        import lap
+
+        self._options, self._solve = options, lap.lapjv
+        self._scene: object = None
+        self._clock = 0.0
+
+    def process(self, frame: Frame, given: Result | None) -> Detections:
+        assert isinstance(given, Detections)
+        clock, scene = frame.clock - frame.held_s, (frame.video, frame.picture.size)
+        elapsed = clock - self._clock
+        is_first = scene != self._scene or not -1e-6 <= elapsed <= max(_LONGEST_GAP_SECONDS, self._options.patience)
+        if is_first:
+            self._tracks = _Tracks.starting_with(Detections.empty(), clock)
+            self._motions = Motions.starting_at(np.zeros((0, 4)))
+        self._motions.advance(max(elapsed, _SHORTEST_STEP_SECONDS))
+        self._scene, self._clock = scene, clock
+
+        found = Detections.join([given, given.weak]) if given.weak else given
+        track_of = self._match(found, len(given))
+        self._update(found, track_of, clock)
+        self._start(given, track_of, clock)
+        self._confirm(at_once=is_first)
+
+        tracks = self._tracks
+        rows = np.flatnonzero(track_of >= 0)
+        rows = rows[tracks.ids[track_of[rows]] != _UNCONFIRMED]
+        rows = rows[np.argsort(-found.scores[rows], kind="stable")]
+        own = track_of[rows]
+        shown = replace(
+            found[rows], class_ids=tracks.class_ids[own], labels=tuple(tracks.labels[own]), track_ids=tracks.ids[own]
+        )
+        self._forget(clock)
+        alive = frozenset(self._tracks.ids.tolist()) - {_UNCONFIRMED}
+        return replace(shown, tracking=Tracking(alive, waiting=len(self._tracks.ids) > len(shown)))
+
+    def _match(self, found: Detections, strong: int) -> Array:
+        """For each box, its track's row or -1. The first `strong` boxes passed the model's threshold."""
+        tracks, track_of = self._tracks, np.full(len(found), -1)
+        if not (len(found) and len(tracks.ids)):
+            return track_of
+        iou = overlaps(found.boxes, self._motions.boxes().astype(np.float32))
+        same = found.class_ids[:, None] == tracks.class_ids
+        iou[~same & (iou < _LEAST_IOU_ACROSS_CLASSES)] = 0
+        is_strong, confirmed = np.arange(len(found)) < strong, tracks.ids != _UNCONFIRMED
+        free = np.ones(len(tracks.ids), bool)
+
+        def turn(boxes: Array, among: Array, least_iou: float | None) -> None:
+            rows, columns = np.flatnonzero(boxes & (track_of < 0)), np.flatnonzero(among & free)
+            if not (len(rows) and len(columns)):
+                return
+            if least_iou is None:
+                costs, limit = self._distances(found.boxes[rows], columns) + ~same[rows][:, columns], 1.0
+            else:
+                costs, limit = 1 - iou[rows][:, columns], 1 - least_iou
+            chosen = self._solve(costs, extend_cost=True, cost_limit=limit)[1]
+            track_of[rows[chosen >= 0]] = columns[chosen[chosen >= 0]]
+            free[columns[chosen[chosen >= 0]]] = False
+
+        turn(is_strong, confirmed, _LEAST_IOU)
+        turn(~is_strong, confirmed & (tracks.misses == 0), _LEAST_IOU_WHEN_WEAK)
+        turn(is_strong, ~confirmed, _LEAST_IOU)
+        turn(is_strong, free, None)
+        return track_of
+
+    def _distances(self, boxes: Array, columns: Array) -> Array:
+        """Below 1 where a box lies within a track's doubt and is of about its size."""
+        place = self._motions.place[columns]
+        sizes = np.maximum(place[:, 2:], 1)
+        offsets = ((boxes[:, :2] + boxes[:, 2:]) / 2)[:, None] - place[:, :2]
+        distance = np.linalg.norm(offsets / (self._motions.doubt()[columns] + sizes / 10), axis=2) / _MOST_DEVIATIONS
+        growth = np.abs(np.log(np.maximum(boxes[:, 2:] - boxes[:, :2], 1)[:, None] / sizes)).mean(axis=2)
+        distances: Array = np.hypot(distance, growth / np.log(_MOST_SIZE_RATIO))
+        return distances
+
+    def _update(self, found: Detections, track_of: Array, clock: float) -> None:
+        tracks, rows = self._tracks, np.flatnonzero(track_of >= 0)
+        own = track_of[rows]
+        self._motions.correct(own, found.boxes[rows])
+        tracks.misses += 1
+        tracks.misses[own], tracks.seen_at[own] = 0, clock
+        tracks.hits[own] += 1
+        tracks.conviction[own] += np.where(found.class_ids[rows] == tracks.class_ids[own], 1, -1) * found.scores[rows]
+        for row in rows[tracks.conviction[own] < 0]:
+            track = track_of[row]
+            tracks.class_ids[track], tracks.labels[track] = found.class_ids[row], found.labels[row]
+            tracks.conviction[track] *= -1
+
+    def _start(self, strong: Detections, track_of: Array, clock: float) -> None:
+        rows = np.flatnonzero(track_of[: len(strong)] < 0)
+        if not len(rows):
+            return
+        # A model may see one vehicle as both a car and a truck, which must not be counted twice.
+        outranked = (track_of[: len(strong)] >= 0) | (np.arange(len(strong)) < rows[:, None])
+        rows = rows[~((overlaps(strong.boxes[rows], strong.boxes) > _SAME_OBJECT_IOU) & outranked).any(axis=1)]
+        track_of[rows] = len(self._tracks.ids) + np.arange(len(rows))
+        self._tracks = _joined(self._tracks, _Tracks.starting_with(strong[rows], clock))
+        self._motions = _joined(self._motions, Motions.starting_at(strong.boxes[rows]))
+
+    def _confirm(self, *, at_once: bool) -> None:
+        tracks = self._tracks
+        ready = np.flatnonzero((tracks.ids == _UNCONFIRMED) & (at_once | (tracks.hits >= self._options.confirm)))
+        if len(ready):
+            last = self.memory.update(lambda kept: {"last_id": kept.get("last_id", 0) + len(ready)})["last_id"]
+            tracks.ids[ready] = np.arange(last - len(ready), last) + 1
+
+    def _forget(self, clock: float) -> None:
+        tracks = self._tracks
+        # On a very slow camera, one missed frame alone would outlast the patience.
+        hidden_too_long = (clock - tracks.seen_at > self._options.patience) & (tracks.misses > 1)
+        gone = hidden_too_long | ((tracks.ids == _UNCONFIRMED) & (tracks.misses > 0))
+        if gone.any():
+            self._tracks, self._motions = _rows(tracks, ~gone), _rows(self._motions, ~gone)
+
+
+def _joined(first: Any, second: Any) -> Any:
+    return type(first)(*(np.concatenate([getattr(first, f.name), getattr(second, f.name)]) for f in fields(first)))
+
+
+def _rows(table: Any, kept: Array) -> Any:
+    return type(table)(*(getattr(table, each.name)[kept] for each in fields(table)))

@@ -1,0 +1,95 @@
+"""Follows the tracks that are inside a polygon."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from edgeinfer.api import Detections, Event, Frame, Json, Node, Outline, Point, Polygon, Reading, Result, Seconds
+from edgeinfer_plugins.nodes.places import PlaceOptions, about_track
+
+_ON_THE_EDGE = -0.01  # A box that the frame clips stands exactly on it.
+
+
+class ZoneOptions(PlaceOptions):
+    points: Polygon = Field(description="Its corners, in order around it.")
+    loiter: Seconds = Field(default=60, description="After so long inside, an object raises `loitering`, once.")
+
+
+@dataclass(frozen=True)
+class Occupancy(Result):
+    kind = "occupancy"
+
+    by_class: dict[str, int]
+    happened: Sequence[Event]
+    points: Sequence[Point]
+
+    def to_json(self) -> Json:
+        return {"count": sum(self.by_class.values()), "by_class": self.by_class}
+
+    def state(self) -> Json:
+        return self.to_json()
+
+    def events(self) -> Sequence[Event]:
+        return self.happened
+
+    def outline(self) -> Outline:
+        return Outline(str(sum(self.by_class.values())), self.points, lit=bool(self.by_class))
+
+
+@dataclass(slots=True)
+class _Stay:
+    label: str
+    since: float
+    until: float
+    loitering: bool = False
+
+
+class Zone(Node):
+    """An object that is hidden stays inside for as long as its track lasts."""
+
+    name = "zone"
+    Options = ZoneOptions
+    accepts, produces = Detections.kind, Occupancy.kind
+    stateful = raises_events = True
+    tracks = "needs"
+    readings = (Reading(("count",), "count"), Reading(("count",), "flag", "occupied"))
+
+    def __init__(self, options: ZoneOptions) -> None:
+        self._options = options
+        self._stays: dict[int, _Stay] = {}
+
+    def process(self, frame: Frame, given: Result | None) -> Occupancy:
+        assert isinstance(given, Detections)
+        assert given.tracking
+        assert given.track_ids is not None
+        options, stays, now = self._options, self._stays, frame.clock
+        polygon = (np.array(options.points) * frame.picture.size).astype(np.float32)
+        happened = [self._leave(track) for track in sorted(stays.keys() - given.tracking.alive)]
+        anchors, margins = options.anchors(given.boxes).tolist(), options.margins(given.boxes).tolist()
+        for row, track in enumerate(given.track_ids.tolist()):
+            depth = cv2.pointPolygonTest(polygon, anchors[row], measureDist=True)
+            if (stay := stays.get(track)) is None:
+                if depth >= _ON_THE_EDGE:
+                    stays[track] = _Stay(given.labels[row], now, now)
+                    happened.append(Event("entered", about_track(given, row)))
+                continue
+            stay.label, stay.until = given.labels[row], now
+            if depth < _ON_THE_EDGE - margins[row]:
+                happened.append(self._leave(track, about_track(given, row)))
+            elif not stay.loitering and now - stay.since >= options.loiter:
+                stay.loitering = True
+                happened.append(Event("loitering", about_track(given, row) | {"dwell_s": round(now - stay.since, 2)}))
+        by_class = Counter(stay.label for stay in stays.values())
+        return Occupancy(dict(sorted(by_class.items())), happened, options.points)
+
+    def _leave(self, track: int, about: Json | None = None) -> Event:
+        stay = self._stays.pop(track)
+        return Event(
+            "left", (about or {"track_id": track, "label": stay.label}) | {"dwell_s": round(stay.until - stay.since, 2)}
+        )
