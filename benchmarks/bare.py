@@ -22,7 +22,7 @@ def infer(model: str, backend: str, precision: str) -> None:
 
     engine = edgeinfer.load(model, backend=backend, precision=precision, threads=1).backend
     session, inputs = engine.open_session(), [np.zeros(spec.shape, spec.dtype) for spec in engine.inputs]
-    for _ in range(60):
+    for _ in range(40):
         session(inputs)
         print("{}", flush=True)
 

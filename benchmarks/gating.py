@@ -48,10 +48,7 @@ def same_people(one: list[dict], other: list[dict]) -> bool:
     return len(one) == len(other) and bool((overlaps(*boxes) >= 0.5).any(axis=1).all())
 
 
-def main() -> None:
-    model = assets() / "models/yolov8n.onnx"
-    harness.measured_engine(model)
-    print(harness.describe_machine())
+def still_scene(model: Path) -> None:
     commands = {}
     for seconds in (4, 124):  # The short run is all start-up, and is subtracted.
         clip = still_clip(seconds)
@@ -60,9 +57,9 @@ def main() -> None:
     runs = harness.alternate(commands, 3)
     cpu = {kind: (runs[kind, 124].cpu_s - runs[kind, 4].cpu_s) / 3 for kind in ("motion", "bare")}
     print(f"still: {cpu['motion']:.2f} ms a frame, bare {cpu['bare']:.2f}: {cpu['motion'] / cpu['bare']:.2f} times")
-    if "--still" in sys.argv:
-        return
 
+
+def people(model: Path) -> None:
     found = {}
     for gated in (False, True):
         harness.measure(command(assets() / "video/one-by-one-person-detection.mp4", model, gated=gated), lines := [])
@@ -70,6 +67,15 @@ def main() -> None:
     ran = np.mean(["repeated" not in each for each in found[True]])
     same = np.mean([same_people(a["detections"], b["detections"]) for a, b in zip(*found.values(), strict=True)])
     print(f"one by one: {ran:.1%} of the inferences, the same people on {same:.1%} of {len(found[True])} frames")
+
+
+def main() -> None:
+    model = assets() / "models/yolov8n.onnx"
+    harness.measured_engine(model)
+    print(harness.describe_machine())
+    for part in (still_scene, people):
+        if part.__name__ in sys.argv or len(sys.argv) == 1:
+            part(model)
 
 
 if __name__ == "__main__":

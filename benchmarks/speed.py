@@ -35,11 +35,11 @@ def openvino_export(model: Path) -> Path:
     return folder
 
 
-def compare(name: str, rounds: int) -> dict[str, dict[str, object]]:
+def compare(name: str, rounds: int, *, alone: bool) -> dict[str, dict[str, object]]:
     model, clip = assets() / f"models/{name}.onnx", assets() / "video/street1080.mp4"
     bundle, report = harness.optimised(name)
     commands: dict[str, harness.Command] = {}
-    if not name.startswith("yolox"):  # Which Ultralytics can't run.
+    if not (alone or name.startswith("yolox")):  # Which Ultralytics can't run.
         baseline = [harness.ultralytics_python(), HERE / "ultralytics_predict.py"]
         commands["Ultralytics"] = [*baseline, model, clip]
         commands["Ultralytics, OpenVINO export"] = [*baseline, openvino_export(model), clip]
@@ -77,10 +77,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="*", default=MODELS)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--alone", action="store_true", help="Leave Ultralytics out.")
     arguments = parser.parse_args()
     results = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
     for name in arguments.models:
-        results[name] = compare(name, arguments.rounds)
+        results[name] = compare(name, arguments.rounds, alone=arguments.alone)
         RESULTS.write_text(json.dumps(results))
         print(f"{name}; {harness.describe_machine()}; medians of {arguments.rounds}")
         for row, figures in results[name].items():

@@ -133,12 +133,13 @@ class Detections(Result):
 
     def __getitem__(self, selection: Array | slice | list[int]) -> Detections:
         rows = np.arange(len(self))[selection]
+        picked = rows.tolist()
         return Detections(
             self.boxes[rows],
             self.scores[rows],
             self.class_ids[rows],
-            tuple(self.labels[row] for row in rows) if self.labels else (),
-            {node: tuple(column[row] for row in rows) for node, column in self.attached.items()},
+            tuple(self.labels[row] for row in picked) if self.labels else (),
+            {node: tuple(column[row] for row in picked) for node, column in self.attached.items()},
             None if self.track_ids is None else self.track_ids[rows],
             self.tracking,
         )

@@ -80,7 +80,8 @@ def _seams(tile: Region, area: Size) -> Array:
     """The corners that a box must stay within to be entire. The frame's own edges cut nothing."""
     edges = np.array([tile.left, tile.top, tile.left + tile.width, tile.top + tile.height])
     inward = np.array([1, 1, -1, -1])
-    return np.where(edges == (0, 0, *area), -inward * np.inf, edges + inward * _AT_THE_SEAM * np.array(tile[2:] * 2))
+    seams = edges + inward * _AT_THE_SEAM * np.array(tile[2:] * 2)
+    return np.asarray(np.where(edges == (0, 0, *area), -inward * np.inf, seams))
 
 
 def _is_cut(boxes: Array, seams: Array) -> Array:

@@ -20,12 +20,9 @@ def areas(boxes: Array) -> Array:
 
 def intersections(first: Array, second: Array) -> Array:
     """[len(first), len(second)]: the area that each pair shares."""
-    widths, heights = (
-        np.minimum(first[:, None, n + 2], second[:, n + 2]) - np.maximum(first[:, None, n], second[:, n])
-        for n in (0, 1)
-    )
-    shared: Array = np.maximum(widths, 0) * np.maximum(heights, 0)
-    return shared
+    one, other = first.T[:, :, None], np.ascontiguousarray(second.T)
+    shared: Array = np.maximum(np.minimum(one[2], other[2]) - np.maximum(one[0], other[0]), 0)
+    return np.asarray(shared * np.maximum(np.minimum(one[3], other[3]) - np.maximum(one[1], other[1]), 0))
 
 
 def overlaps(first: Array, second: Array) -> Array:

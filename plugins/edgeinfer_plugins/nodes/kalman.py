@@ -51,15 +51,17 @@ class Motions:
         self.speed_variance += push
 
     def correct(self, rows: Array, boxes: Array) -> None:
-        seen = _centred(boxes)
-        variance, covariance = self.place_variance[rows], self.covariance[rows]
-        total = variance + (_scale(seen) * _MEASUREMENT_ERROR) ** 2
-        surprise = (seen - self.place[rows]) / total
-        self.place[rows] += variance * surprise
-        self.speed[rows] += covariance * surprise
-        self.speed_variance[rows] -= covariance**2 / total
-        left = 1 - variance / total
-        self.place_variance[rows], self.covariance[rows] = variance * left, covariance * left
+        # Working on every row, with no effect on the unseen, is quicker than picking rows out of five arrays.
+        seen, is_seen = self.place.copy(), np.zeros((len(self.place), 1))
+        seen[rows], is_seen[rows] = _centred(boxes), 1
+        weight = is_seen / (self.place_variance + (_scale(seen) * _MEASUREMENT_ERROR) ** 2)
+        surprise = (seen - self.place) * weight
+        self.place += self.place_variance * surprise
+        self.speed += self.covariance * surprise
+        self.speed_variance -= self.covariance**2 * weight
+        left = 1 - self.place_variance * weight
+        self.place_variance *= left
+        self.covariance *= left
 
 
 def _centred(boxes: Array) -> Array:

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import partial
 
-import numpy as np
 from pydantic import Field, field_validator
 
 from edgeinfer.api import Detections, Event, Frame, Json, Node, Outline, Point, Reading, Result
@@ -86,10 +86,11 @@ class Line(Node):
         assert isinstance(given, Detections)
         assert given.tracking
         assert given.track_ids is not None
-        start, end = np.array(self._options.points) * frame.picture.size
-        (x, y), length = end - start, np.hypot(*(end - start))
-        offsets = self._options.anchors(given.boxes) - start
-        places = (offsets @ (y, -x) / length).tolist(), (offsets @ (x, y) / length**2).tolist()
+        width, height = frame.picture.size
+        (left, top), (right, bottom) = ((x * width, y * height) for x, y in self._options.points)
+        x, y, length = right - left, bottom - top, math.hypot(right - left, bottom - top)
+        xs, ys = (self._options.anchors(given.boxes) - (left, top)).T
+        places = ((xs * y - ys * x) / length).tolist(), ((xs * x + ys * y) / length**2).tolist()
         crossed = []
         for row, (track, across, along, margin) in enumerate(
             zip(given.track_ids.tolist(), *places, self._options.margins(given.boxes).tolist(), strict=True)

@@ -30,8 +30,9 @@ class PlaceOptions(PluginOptions):
 
 
 def about_track(tracks: Detections, row: int) -> Json:
-    (found,) = tracks[[row]]
-    about: Json = {"track_id": found.track_id, "label": found.label, "box": [round(edge, 1) for edge in found.box]}
-    if votes := {node: each.state()["label"] for node, each in found.results.items() if isinstance(each, Classes)}:
+    box = [round(edge, 1) for edge in tracks.boxes[row].tolist()]
+    about: Json = {"track_id": int(np.asarray(tracks.track_ids)[row]), "label": tracks.labels[row], "box": box}
+    results = {node: column[row] for node, column in tracks.attached.items()}
+    if votes := {node: each.state()["label"] for node, each in results.items() if isinstance(each, Classes)}:
         about["labels"] = votes
     return about

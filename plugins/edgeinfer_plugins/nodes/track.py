@@ -7,7 +7,8 @@ occlusion the boxes of one object needn't overlap.
 
 from __future__ import annotations
 
-from dataclasses import dataclass, fields, replace
+import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ _LEAST_IOU_WHEN_WEAK = 0.5
 _LEAST_IOU_ACROSS_CLASSES = 0.6
 _SAME_OBJECT_IOU = 0.6
 _MOST_DEVIATIONS = 2.5
-_MOST_SIZE_RATIO = 1.5
+_LOG_SIZE_RATIO = math.log(1.5)
 _LONGEST_GAP_SECONDS = 10
 _SHORTEST_STEP_SECONDS = 0.04  # A network delivers frames in bursts, and a folder as fast as it is read.
 _UNCONFIRMED = 0
@@ -87,12 +88,13 @@ class Track(Node):
         rows = rows[tracks.ids[track_of[rows]] != _UNCONFIRMED]
         rows = rows[np.argsort(-found.scores[rows], kind="stable")]
         own = track_of[rows]
-        shown = replace(
-            found[rows], class_ids=tracks.class_ids[own], labels=tuple(tracks.labels[own]), track_ids=tracks.ids[own]
-        )
+        boxes, scores, ids = found.boxes[rows], found.scores[rows], tracks.ids[own]
+        attached = found[rows].attached if found.attached else {}
+        class_ids, labels = tracks.class_ids[own], tuple(tracks.labels[own].tolist())
         self._forget(clock)
-        alive = frozenset(self._tracks.ids.tolist()) - {_UNCONFIRMED}
-        return replace(shown, tracking=Tracking(alive, waiting=len(self._tracks.ids) > len(shown)))
+        alive = self._tracks.ids.tolist()
+        tracking = Tracking(frozenset(alive) - {_UNCONFIRMED}, waiting=len(alive) > len(ids))
+        return Detections(boxes, scores, class_ids, labels, attached, ids, tracking)
 
     def _match(self, found: Detections, strong: int) -> Array:
         """For each box, its track's row or -1. The first `strong` boxes passed the model's threshold."""
@@ -100,37 +102,51 @@ class Track(Node):
         if not (len(found) and len(tracks.ids)):
             return track_of
         iou = overlaps(found.boxes, self._motions.boxes().astype(np.float32))
-        same = found.class_ids[:, None] == tracks.class_ids
-        iou[~same & (iou < _LEAST_IOU_ACROSS_CLASSES)] = 0
-        is_strong, confirmed = np.arange(len(found)) < strong, tracks.ids != _UNCONFIRMED
         free = np.ones(len(tracks.ids), bool)
 
-        def turn(boxes: Array, among: Array, least_iou: float | None) -> None:
-            rows, columns = np.flatnonzero(boxes & (track_of < 0)), np.flatnonzero(among & free)
-            if not (len(rows) and len(columns)):
-                return
-            if least_iou is None:
-                costs, limit = self._distances(found.boxes[rows], columns) + ~same[rows][:, columns], 1.0
-            else:
-                costs, limit = 1 - iou[rows][:, columns], 1 - least_iou
-            chosen = self._solve(costs, extend_cost=True, cost_limit=limit)[1]
-            track_of[rows[chosen >= 0]] = columns[chosen[chosen >= 0]]
-            free[columns[chosen[chosen >= 0]]] = False
+        def pair(rows: Array, columns: Array, costs: Array, limit: float) -> None:
+            rows, columns = self._cheapest(rows, columns, costs, limit)
+            track_of[rows], free[columns] = columns, False
 
-        turn(is_strong, confirmed, _LEAST_IOU)
-        turn(~is_strong, confirmed & (tracks.misses == 0), _LEAST_IOU_WHEN_WEAK)
-        turn(is_strong, ~confirmed, _LEAST_IOU)
-        turn(is_strong, free, None)
+        # Few of all pairs touch, so the turns work on a list of those.
+        rows, columns = np.divmod(np.flatnonzero(iou >= _LEAST_IOU), len(free))
+        fit = iou[rows, columns]
+        allowed = (found.class_ids[rows] == tracks.class_ids[columns]) | (fit >= _LEAST_IOU_ACROSS_CLASSES)
+        is_strong, confirmed = rows < strong, tracks.ids[columns] != _UNCONFIRMED
+        continued = ~is_strong & confirmed & (tracks.misses[columns] == 0) & (fit >= _LEAST_IOU_WHEN_WEAK)
+        for turn in (is_strong & confirmed, continued, is_strong & ~confirmed):
+            if (open_ := allowed & turn & free[columns] & (track_of[rows] < 0)).any():
+                pair(rows[open_], columns[open_], 1 - fit[open_], 1 - _LEAST_IOU)
+
+        rows, columns = np.flatnonzero(track_of[:strong] < 0), np.flatnonzero(free)
+        if len(rows) and len(columns):
+            costs = self._distances(found.boxes[rows], columns)
+            near = np.nonzero((costs < 1) & (found.class_ids[rows, None] == tracks.class_ids[columns]))
+            pair(rows[near[0]], columns[near[1]], costs[near], 1)
         return track_of
+
+    def _cheapest(self, rows: Array, columns: Array, costs: Array, limit: float) -> tuple[Array, Array]:
+        """Of these pairs, the best set with no row or column twice. Only those that compete need solving."""
+        alone = (np.bincount(rows)[rows] == 1) & (np.bincount(columns)[columns] == 1)
+        if alone.all():
+            return rows, columns
+        own_rows, own_columns = (sorted(set(each[~alone].tolist())) for each in (rows, columns))
+        table = np.full((len(own_rows), len(own_columns)), 2 * limit)
+        table[np.searchsorted(own_rows, rows[~alone]), np.searchsorted(own_columns, columns[~alone])] = costs[~alone]
+        chosen = self._solve(table, extend_cost=True, cost_limit=limit)[1]
+        won = np.flatnonzero(chosen >= 0)
+        return np.append(rows[alone], np.take(own_rows, won)), np.append(
+            columns[alone], np.take(own_columns, chosen[won])
+        )
 
     def _distances(self, boxes: Array, columns: Array) -> Array:
         """Below 1 where a box lies within a track's doubt and is of about its size."""
         place = self._motions.place[columns]
         sizes = np.maximum(place[:, 2:], 1)
         offsets = ((boxes[:, :2] + boxes[:, 2:]) / 2)[:, None] - place[:, :2]
-        distance = np.linalg.norm(offsets / (self._motions.doubt()[columns] + sizes / 10), axis=2) / _MOST_DEVIATIONS
-        growth = np.abs(np.log(np.maximum(boxes[:, 2:] - boxes[:, :2], 1)[:, None] / sizes)).mean(axis=2)
-        distances: Array = np.hypot(distance, growth / np.log(_MOST_SIZE_RATIO))
+        offsets /= (self._motions.doubt()[columns] + sizes / 10) * _MOST_DEVIATIONS
+        growth = np.abs(np.log(np.maximum(boxes[:, 2:] - boxes[:, :2], 1)[:, None] / sizes)) / (2 * _LOG_SIZE_RATIO)
+        distances: Array = np.sqrt(offsets[..., 0] ** 2 + offsets[..., 1] ** 2 + (growth[..., 0] + growth[..., 1]) ** 2)
         return distances
 
     def _update(self, found: Detections, track_of: Array, clock: float) -> None:
@@ -170,12 +186,14 @@ class Track(Node):
         hidden_too_long = (clock - tracks.seen_at > self._options.patience) & (tracks.misses > 1)
         gone = hidden_too_long | ((tracks.ids == _UNCONFIRMED) & (tracks.misses > 0))
         if gone.any():
-            self._tracks, self._motions = _rows(tracks, ~gone), _rows(self._motions, ~gone)
+            self._tracks, self._motions = (_rows(each, np.flatnonzero(~gone)) for each in (tracks, self._motions))
 
 
 def _joined(first: Any, second: Any) -> Any:
-    return type(first)(*(np.concatenate([getattr(first, f.name), getattr(second, f.name)]) for f in fields(first)))
+    return type(first)(
+        *(np.concatenate(pair) for pair in zip(vars(first).values(), vars(second).values(), strict=True))
+    )
 
 
 def _rows(table: Any, kept: Array) -> Any:
-    return type(table)(*(getattr(table, each.name)[kept] for each in fields(table)))
+    return type(table)(*(column.take(kept, axis=0) for column in vars(table).values()))

@@ -13,8 +13,6 @@ from pydantic import Field
 from edgeinfer.api import Detections, Event, Frame, Json, Node, Outline, Point, Polygon, Reading, Result, Seconds
 from edgeinfer_plugins.nodes.places import PlaceOptions, about_track
 
-_ON_THE_EDGE = -0.01  # A box that the frame clips stands exactly on it.
-
 
 class ZoneOptions(PlaceOptions):
     points: Polygon = Field(description="Its corners, in order around it.")
@@ -73,14 +71,14 @@ class Zone(Node):
         happened = [self._leave(track) for track in sorted(stays.keys() - given.tracking.alive)]
         anchors, margins = options.anchors(given.boxes).tolist(), options.margins(given.boxes).tolist()
         for row, track in enumerate(given.track_ids.tolist()):
-            depth = cv2.pointPolygonTest(polygon, anchors[row], measureDist=True)
+            is_inside = cv2.pointPolygonTest(polygon, anchors[row], False) >= 0
             if (stay := stays.get(track)) is None:
-                if depth >= _ON_THE_EDGE:
+                if is_inside:
                     stays[track] = _Stay(given.labels[row], now, now)
                     happened.append(Event("entered", about_track(given, row)))
                 continue
             stay.label, stay.until = given.labels[row], now
-            if depth < _ON_THE_EDGE - margins[row]:
+            if not is_inside and -cv2.pointPolygonTest(polygon, anchors[row], True) > margins[row]:
                 happened.append(self._leave(track, about_track(given, row)))
             elif not stay.loitering and now - stay.since >= options.loiter:
                 stay.loitering = True
