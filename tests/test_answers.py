@@ -70,6 +70,35 @@ def test_a_region_has_a_state_that_settles_behind_a_shut_gate(means):
     assert records[-1]["results"]["lamp"] == {"state": "green", "repeated": True}
 
 
+@pytest.mark.parametrize("second_gate", ["one", "other"])
+def test_an_object_that_stands_still_behind_gates_stays_and_loiters_on_time(boxes, second_gate):
+    clip("c.mp4", [plain(RED)] * 70, rate=2)
+    records = run(
+        "one: {type: motion, interval: 12}",
+        "other: {type: motion, interval: 14}",
+        "a: {model: boxes.onnx, input: one}",
+        f"b: {{model: boxes.onnx, input: {second_gate}}}",
+        "t: {type: track, input: [a, b]}",
+        "bay: {type: zone, input: t, points: [[0, 0], [1, 0], [1, 1], [0, 1]], loiter: 5}",
+    ).records
+    assert [(each["offset_s"], event["type"]) for each in records for event in each["events"]] == [(0, "entered"), (5, "loitering")]
+
+
+def test_a_reload_that_changes_only_the_gate_keeps_the_tracks(boxes, stranger, start):
+    config = """
+        sources: {s: {type: paint, rate: 30}}
+        graph:
+          moving: {type: motion, threshold: %d}
+          b: {model: boxes.onnx, input: moving}
+          t: {type: track, input: b}
+        """
+    daemon = start(config % 12)
+    daemon.wait_for_records(10)
+    daemon.reload(config % 13)
+    records = daemon.wait_for_records(5)
+    assert {found["track_id"] for each in records for found in each["results"]["t"]["detections"]} == {1}
+
+
 def test_a_detectors_region_gives_boxes_in_the_whole_frame(boxes):
     (found,) = cli("predict", boxes, save("p.png", quadrants(128, 128)), "--region", "0.5,0.5,1,1").records
     assert found["results"]["model"]["detections"][0]["box"] == [72, 76, 94, 104]

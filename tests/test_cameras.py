@@ -50,8 +50,8 @@ def test_from_a_camera_through_a_cascade_to_mqtt(assets, rtsp, broker, start):
         sources:
           yard: {{uri: "{rtsp.uri}"}}
         graph:
-          objects: {{model: {assets}/models/yolov8n.onnx, classes: [person, car]}}
-          kind: {{model: {assets}/models/mobilenet_v2_1.0_224_quant.tflite, input: objects, of: [person]}}
+          objects: {{model: {assets}/models/yolov8n.onnx, backend: onnxruntime, classes: [person, car]}}
+          kind: {{model: {assets}/models/mobilenet_v2_1.0_224_quant.tflite, backend: tflite, input: objects, of: [person]}}
         sinks:
           broker: {{uri: "{broker.uri}"}}
         """)

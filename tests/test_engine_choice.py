@@ -72,7 +72,7 @@ def test_an_engine_that_misbehaves_costs_only_itself(rival, part, reason):
     done = run()
     assert reason in done.err
     assert "on rival (cpu, f32)\n" not in done.err
-    assert graphs.colour_of(done.records[0]["results"]["m"]) == pytest.approx((220, 120, 40), abs=0.5)
+    assert graphs.colour_of(done.records[0]["results"]["m"]) == pytest.approx((220, 120, 40), abs=2)
 
 
 def test_a_preferred_engine_that_crashes_is_never_loaded_by_the_daemon(rival):

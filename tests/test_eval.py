@@ -168,16 +168,16 @@ def test_classes_match_by_name_and_by_index_only_where_most_names_agree(names, l
 
 def test_map_agrees_with_pycocotools_crowds_included(assets):
     folder, model = assets / "data/coco128", assets / "models/yolo11n_320.onnx"
-    records = cli("predict", model, folder / "images", "--threshold", 0.01).records
+    records = cli("predict", model, folder / "images", "--threshold", 0.01, "--backend", "onnxruntime").records
     truth = coco.coco128(folder)
-    report = cli("eval", model, folder, "--save", "worst").report
+    report = cli("eval", model, folder, "--save", "worst", "--backend", "onnxruntime").report
     assert [report["map"], report["map50"]] == pytest.approx(coco.score(truth, records), abs=0.002)
     assert report["map"] == pytest.approx(np.mean([each["map"] for each in report["per_class"].values()]), abs=1e-3)
     assert (report["only_in_data"], len(list(Path("worst").iterdir()))) == ({}, 24)
     for annotation in truth["annotations"][::4]:
         annotation["iscrowd"] = 1
     Path("images").symlink_to(folder / "images")
-    report = cli("eval", model, write("val.json", json.dumps(truth))).report
+    report = cli("eval", model, write("val.json", json.dumps(truth)), "--backend", "onnxruntime").report
     assert [report["map"], report["map50"]] == pytest.approx(coco.score(truth, records), abs=0.002)
 
 

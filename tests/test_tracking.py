@@ -91,6 +91,14 @@ def test_someone_who_passes_beyond_an_end_does_not_count():
     assert counts(round_the_end)["counts"] == {"in": 0, "out": 1}
 
 
+def test_someone_who_vanishes_just_past_the_line_counts():
+    assert counts([*walk(400, 505), *[[]] * 25])["counts"] == {"in": 1, "out": 0}
+
+
+def test_a_newcomer_after_a_stall_is_not_taken_for_someone_who_has_gone():
+    assert counts([*[[person(400)]] * 10, *[None] * 80, *[[person(600)]] * 10])["counts"] == {"in": 0, "out": 0}
+
+
 def test_counts_reset_at_their_time_of_day_and_not_when_the_clock_goes_back():
     tracker, line = node(Track), node(Line, points=DOOR, reset="04:00")
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -53,9 +54,9 @@ class Result(ABC):
     def outline(self) -> Outline | None:
         return None
 
-    def is_settled(self) -> bool:
-        """While it isn't, gates let frames through although nothing moves."""
-        return True
+    def good_until(self) -> float:
+        """By the frames' clock. From then on it can't be repeated, so gates pass a frame although nothing moves."""
+        return math.inf
 
 
 @dataclass(frozen=True)
@@ -175,8 +176,8 @@ class Detections(Result):
     def state(self) -> Json:
         return {"count": len(self), "by_class": dict(sorted(Counter(self.labels).items()))}
 
-    def is_settled(self) -> bool:
-        return not (self.tracking and self.tracking.waiting)
+    def good_until(self) -> float:
+        return -math.inf if self.tracking and self.tracking.waiting else math.inf
 
 
 class ClassScore(NamedTuple):

@@ -20,6 +20,8 @@ class Source(Plugin, ABC):
     """The host keeps only the newest frame of a live source. Any other is made to wait, and loses none."""
     endless: bool = False
     """The daemon opens an endless source again whenever it fails or ends."""
+    replays: bool = False
+    """Whether an endless source gives its old pictures again after a restart. Its counts then start from zero."""
 
     @abstractmethod
     def __init__(self, options: PluginOptions) -> None: ...

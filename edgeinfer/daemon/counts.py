@@ -61,7 +61,7 @@ class Counts:
         for name, node in graph.nodes.items():
             for source, instance in node.step.by_source.items() if isinstance(node.step, PluginStep) else ():
                 key, feed = (source, name, instance.name), sources[source]
-                endless = feed.live or feed.endless
+                endless = feed.live or (feed.endless and not feed.replays)
                 if instance.counts and endless:
                     instance.memory = durable.setdefault(key, Memory())
                     continue
@@ -70,10 +70,11 @@ class Counts:
                 passing[key] = feed, instance.memory, instance.counts
         self._durable, self._passing = durable, passing
 
-    def tend(self) -> None:
+    def tend(self, graph: Graph) -> None:
         """Acts on requests, and writes what has changed, in the background since a disk may stall."""
         if requests := self._requests():
             self._reset(requests)
+            graph.wake_gates()
         elif time.monotonic() - self._written_at >= _WRITE_SECONDS and self._rows() != self._written:
             self._written_at = time.monotonic()
             if not self._writing.locked():

@@ -9,7 +9,7 @@ from collections.abc import Callable
 import edgeinfer
 from edgeinfer.api import EdgeInferError, Gate, Json, Message
 from edgeinfer.daemon.outlets import Outlets
-from edgeinfer.daemon.scenes import Scenes
+from edgeinfer.daemon.scenes import Scene, Scenes
 from edgeinfer.daemon.setup import Setup
 from edgeinfer.graph.records import Outcome, Recorder, encode
 
@@ -43,6 +43,7 @@ class Publisher:
         self._outlets, self._scenes, self._scrub = outlets, scenes, scrub
         self._recorder = Recorder()
         self._gists: dict[str, object] = {}
+        self._kinds: dict[str, str] = {}
         self._announcing = threading.Lock()
 
     def switch(self, setup: Setup) -> None:
@@ -51,13 +52,15 @@ class Publisher:
             self._setup, self._gists = setup, {}
             layout = {"version": edgeinfer.__version__, "sources": layout_of(setup)}
             self._outlets.set_latest(Message("layout", "", encode(layout)))
+            kinds = {name: node.step.produces for name, node in setup.graph.nodes.items()}
             for (source, node), state in list(self.states.items()):
-                if not self._is_published(source, node):
+                if not (self._is_published(source, node) and kinds[node] == self._kinds.get(node)):
                     del self.states[source, node]
                 payload = encode(state) if (source, node) in self.states else b""
                 self._outlets.set_latest(Message("state", source, payload, node))
+            self._kinds = kinds
 
-    def publish(self, outcome: Outcome) -> None:
+    def publish(self, outcome: Outcome) -> Scene | None:
         setup, name = self._setup, outcome.frame.source
         record = self._recorder.record(outcome, setup.plan.device_id)
         if outcome.error:
@@ -66,17 +69,18 @@ class Publisher:
             {"id": f"{record['id']}-{n}", **{key: record[key] for key in _FROM_THE_RECORD if key in record}, **event}
             for n, event in enumerate(record.get("events", ()))
         ]
-        self._scenes.add(outcome, setup.graph, record, events)
+        scene = self._scenes.add(outcome, setup.graph, record, events)
         gist = record.get("error") or self._announce_states(outcome)
         is_news, self._gists[name] = bool(events) or gist != self._gists.get(name), gist
 
         live = name not in setup.sources or setup.sources[name].live
         self._outlets.put_record(Message("result", name, encode(record)), is_news=is_news, live=live)
-        jpeg = self._snapshot(name) if events and self._outlets.want_snapshots() else None
+        jpeg = _snapshot(scene) if scene and events and self._outlets.want_snapshots() else None
         for event in events:
             self._outlets.put_event(Message("event", name, encode(event)), live=live)
             if jpeg:
                 self._outlets.put_snapshot(Message("snapshot", name, jpeg, f"{event['node']}/{event['id']}"))
+        return scene
 
     def _announce_states(self, outcome: Outcome) -> Json:
         source, gist = outcome.frame.source, {}
@@ -85,7 +89,7 @@ class Publisher:
             state = result.state()
             if state is not None and state != self.states.get((source, node)):
                 with self._announcing:
-                    if self._is_published(source, node):
+                    if self._is_published(source, node) and result.kind == self._kinds[node]:
                         self.states[source, node] = state
                         self._outlets.set_latest(Message("state", source, encode(state), node))
             if not isinstance(result, Gate):
@@ -96,9 +100,10 @@ class Publisher:
         graph = self._setup.graph
         return node in graph.published and source in graph.nodes[node].sources
 
-    def _snapshot(self, source: str) -> bytes | None:
-        try:
-            return self._scenes.latest[source].jpeg(_SNAPSHOT_WIDTH)
-        except EdgeInferError as error:
-            log.warning("an event of %s has no snapshot: %s", source, error)
-            return None
+
+def _snapshot(scene: Scene) -> bytes | None:
+    try:
+        return scene.jpeg(_SNAPSHOT_WIDTH)
+    except EdgeInferError as error:
+        log.warning("an event of %s has no snapshot: %s", scene.frame.source, error)
+        return None

@@ -60,7 +60,7 @@ class Running:
         self.publisher.switch(setup)
         self.scenes.keep_only(setup.sources)
         self.counts.attach(setup.graph, setup.sources)
-        self.counts.tend()
+        self.counts.tend(setup.graph)
         self.setup = setup
         self._switched_at = time.monotonic()
         self._pipeline.switch(setup.graph, feeders, setup.budget.workers)
@@ -131,9 +131,8 @@ class Running:
 
     def _publish(self, outcome: Outcome) -> None:
         self._failures.note(outcome)
-        self.publisher.publish(outcome)
-        scene, source = self.scenes.latest.get(outcome.frame.source), self.setup.sources.get(outcome.frame.source)
-        if self._saver and scene and not outcome.error:
+        scene, source = self.publisher.publish(outcome), self.setup.sources.get(outcome.frame.source)
+        if self._saver and scene:
             self._save(scene, live=not source or source.live)
 
     def _save(self, scene: Scene, *, live: bool) -> None:

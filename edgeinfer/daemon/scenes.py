@@ -14,6 +14,7 @@ from edgeinfer.vision.drawing import Canvas
 from edgeinfer.vision.fitting import resize
 
 _TRAIL_FRAMES = 40
+_ALIASING_SCALE = 0.4
 _EVENTS_KEPT = 30
 
 
@@ -30,7 +31,7 @@ class Scene:
         picture = self.frame.picture
         scale = min(1, (width or picture.size.width) / picture.size.width)
         size = Size(*(max(1, round(side * scale / 2) * 2) for side in picture.size)) if scale < 1 else picture.size
-        canvas = Canvas(resize(picture.reduced(size), size, antialias=True), picture.size)
+        canvas = Canvas(resize(picture.reduced(size), size, antialias=scale < _ALIASING_SCALE), picture.size)
         for name, ((left, top), (right, bottom)) in self.regions.items():
             canvas.outline(Outline(name, [(left, top), (right, top), (right, bottom), (left, bottom)]))
         for boxes in self.trails:
@@ -55,12 +56,12 @@ class Scenes:
         self.events: deque[Json] = deque(maxlen=_EVENTS_KEPT)
         self._history: dict[tuple[str, str], deque[Detections]] = {}
 
-    def add(self, outcome: Outcome, graph: Graph, record: Json, events: Sequence[Json]) -> None:
+    def add(self, outcome: Outcome, graph: Graph, record: Json, events: Sequence[Json]) -> Scene | None:
         source, trails = outcome.frame.source, []
         self.records[source] = record
         self.events.extend(events)
         if outcome.error:
-            return
+            return None
         drawn = graph.drawn(outcome.results)
         for name, result in drawn.items():
             if isinstance(result, Detections) and result.tracking:
@@ -70,9 +71,11 @@ class Scenes:
                 trails.append(tuple(history))
         models = {name: node.step.model for name, node in graph.nodes.items() if source in node.sources}
         regions = {name: model.region for name, model in models.items() if model and model.region}
-        self.latest[source] = Scene(outcome.frame, drawn, regions, trails)
+        self.latest[source] = scene = Scene(outcome.frame, drawn, regions, trails)
+        return scene
 
     def keep_only(self, sources: Collection[str]) -> None:
         self._history = {}
-        self.latest = {name: scene for name, scene in self.latest.copy().items() if name in sources}
-        self.records = {name: record for name, record in self.records.copy().items() if name in sources}
+        for kept in (self.latest, self.records):
+            for name in kept.copy().keys() - set(sources):
+                del kept[name]

@@ -133,7 +133,7 @@ class Daemon:
             if self._reload_asked and not self._reload:
                 self._begin_reload(running.setup)
             self._page.tend(running)
-            running.counts.tend()
+            running.counts.tend(running.setup.graph)
             self._publish_health(running)
             self._remember_once_proved(running)
             if time.monotonic() > self._tidy_at:

@@ -14,7 +14,7 @@ from edgeinfer.daemon.outlets import spool_path
 from edgeinfer.daemon.spool import check_format
 from edgeinfer.graph.building import build_graph
 from edgeinfer.graph.graph import Graph
-from edgeinfer.graph.steps import PluginStep
+from edgeinfer.graph.steps import PluginStep, VotingCropModel
 from edgeinfer.machine import instance_id
 from edgeinfer.models.choice.choosing import Workload, goal_for
 from edgeinfer.models.engines import Budget
@@ -70,7 +70,18 @@ def prepare(
         box_is_busy=running is not None,
     )
     graph, budget = build_graph(plan, registry, workload, _unchanged_nodes(plan, running) if running else None)
+    if running:
+        _keep_votes(plan, graph, running)
     return Setup(plan, sources, graph, sinks, budget)
+
+
+def _keep_votes(plan: Plan, graph: Graph, running: Setup) -> None:
+    for name, node in graph.nodes.items():
+        new, old = node.step, running.graph.nodes[name].step if name in running.graph.nodes else None
+        if not (isinstance(new, VotingCropModel) and isinstance(old, VotingCropModel)):
+            continue
+        if plan.nodes[name] == running.plan.nodes[name] and new.model.labels == old.model.labels:
+            new.ballots = old.ballots
 
 
 def _unchanged_nodes(plan: Plan, running: Setup) -> dict[str, Mapping[str, Node]]:

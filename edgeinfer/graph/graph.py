@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -56,6 +57,23 @@ class GraphNode:
     record: TrackRecord = field(default_factory=TrackRecord)
 
 
+class _Join:
+    """For a node whose inputs lie behind different gates, and which runs while any of them does."""
+
+    def __init__(self) -> None:
+        self._results: dict[str, Result] = {}
+        self._waits: Mapping[str, float] = {}
+        self._held_s = 0.0
+
+    def complete(self, results: dict[str, Result], waits: Mapping[str, float]) -> float:
+        """Puts in the last results of the inputs that were held. Returns for how long, in all, every one was."""
+        self._results |= {name: results[name] for name in waits if name in results}
+        results |= self._results
+        self._held_s += min(seconds - self._waits.get(name, 0) for name, seconds in waits.items())
+        self._waits = waits
+        return self._held_s
+
+
 class Graph:
     """Several workers may process frames at once."""
 
@@ -67,14 +85,14 @@ class Graph:
         """The nodes with a key of their own in the record."""
         self._hidden = {node.name for node in nodes if node.publish is False}
         self._gates = {name: self._gates_before(name) for name in self.nodes}
-        self._joins_across_gates = {
-            node.name
+        self._joins = {
+            (node.name, source): _Join()
             for node in nodes
-            if node.step.accepts == Detections.kind and len({*map(self._gates_before, node.inputs)}) > 1
+            for source in node.sources
+            if len({self._gates_before(name) for name in self._feeding(node, source)}) > 1
         }
-        # Gates and sources whose later nodes have results that may be repeated. Any other gate is woken.
-        self._may_shut: set[tuple[str, str]] = set()
-        self._last_joined: dict[tuple[str, str, str], Result] = {}
+        # By gate and source: when the results after it can no longer be repeated. A gate that isn't here is woken.
+        self._good_until: dict[tuple[str, str], float] = {}
 
     def process(self, frame: Frame, turns: Turns = lambda _: nullcontext()) -> dict[str, Result | None]:
         """By node, with None for one that a gate held back. Raises `InputError` or `NodeError`."""
@@ -83,26 +101,33 @@ class Graph:
         held: set[str] = set()
         held_s: dict[str, float] = {}
         for node in serving:
-            feeding = [name for name in node.inputs if name in results or name in held]
-            if feeding and all(name in held or _is_shut(results[name]) for name in feeding):
+            waits = {name: held_s[name] for name in node.inputs if name in held_s}
+            held_s[node.name] = min(waits.values(), default=0)
+            if waits and all(name in held or _is_shut(results[name]) for name in waits):
                 held.add(node.name)
                 continue
-            waited = 0 if node.name in self._joins_across_gates else min((held_s[name] for name in feeding), default=0)
             try:
-                result = self._run_in_turn(node, replace(frame, held_s=waited) if waited else frame, results, turns)
+                join = self._joins.get((node.name, frame.source))
+                with turns(node.name) if node.step.stateful or join else nullcontext():
+                    if join:
+                        held_s[node.name] = join.complete(results, waits)
+                    self._wake_if_due(node, frame)
+                    seen = replace(frame, held_s=held_s[node.name]) if held_s[node.name] else frame
+                    results[node.name] = result = self._run(node, seen, _given(node, results))
             except (InputError, NodeError):
-                self._wake_gates(self.nodes, frame.source)
+                self._expire(self.nodes, frame.source, -math.inf)
                 raise
-            if not result.is_settled():
-                self._wake_gates(self._gates[node.name], frame.source)
-            results[node.name] = result
-            held_s[node.name] = waited + (result.held_s if isinstance(result, Gate) else 0)
+            self._expire(self._gates[node.name], frame.source, result.good_until())
+            held_s[node.name] += result.held_s if isinstance(result, Gate) else 0
         for name in reversed(results):
             if isinstance(self.nodes[name].step, CropModel):
                 self._hand_back(self.nodes[name], results)
         return {
             node.name: None if node.name in held else _without(results[node.name], self._hidden) for node in serving
         }
+
+    def wake_gates(self) -> None:
+        self._good_until.clear()
 
     def drawn(self, results: Mapping[str, Result]) -> dict[str, Result]:
         """Without the results that a later one stands for, so that no box is drawn twice."""
@@ -115,31 +140,26 @@ class Graph:
 
         return {name: result for name, result in results.items() if is_last(name, result)}
 
-    def _run_in_turn(self, node: GraphNode, frame: Frame, results: dict[str, Result], turns: Turns) -> Result:
-        joins = node.name in self._joins_across_gates
-        with turns(node.name) if node.step.stateful or joins else nullcontext():
-            if joins:
-                self._recall_held_inputs(node, frame.source, results)
-            is_gate = node.step.produces == FRAME
-            if is_gate and isinstance(node.step, PluginStep) and (node.name, frame.source) not in self._may_shut:
-                self._may_shut.add((node.name, frame.source))
-                node.step.by_source[frame.source].wake()
-            return self._run(node, frame, _given(node, results))
+    def _wake_if_due(self, node: GraphNode, frame: Frame) -> None:
+        if node.step.produces != FRAME or not isinstance(node.step, PluginStep):
+            return
+        if frame.clock >= self._good_until.get((node.name, frame.source), -math.inf):
+            self._good_until[node.name, frame.source] = math.inf
+            node.step.by_source[frame.source].wake()
 
-    def _wake_gates(self, names: Iterable[str], source: str) -> None:
-        self._may_shut.difference_update([(name, source) for name in names])
+    def _expire(self, gates: Iterable[str], source: str, moment: float) -> None:
+        for gate in gates:
+            if moment < self._good_until.get((gate, source), -math.inf):
+                self._good_until[gate, source] = moment
+
+    def _feeding(self, node: GraphNode, source: str) -> list[str]:
+        return [name for name in node.inputs if name in self.nodes and source in self.nodes[name].sources]
 
     def _gates_before(self, name: str) -> frozenset[str]:
         if name not in self.nodes:
             return frozenset()
         node = self.nodes[name]
         return frozenset([name] if node.step.produces == FRAME else []).union(*map(self._gates_before, node.inputs))
-
-    def _recall_held_inputs(self, node: GraphNode, source: str, results: dict[str, Result]) -> None:
-        """This node runs although some of its inputs may not have, and is given their last results."""
-        for name in node.inputs:
-            if isinstance(result := results.get(name, self._last_joined.get((node.name, name, source))), Detections):
-                results[name] = self._last_joined[node.name, name, source] = result
 
     def _run(self, node: GraphNode, frame: Frame, given: Result | None) -> Result:
         started = time.perf_counter()

@@ -95,12 +95,12 @@ class VotingCropModel(CropModel):
 
     def __init__(self, name: str, model: Model, labels: frozenset[str] | None) -> None:
         super().__init__(name, model, labels)
-        self._ballots: dict[str, dict[int, Ballot]] = defaultdict(lambda: defaultdict(Ballot))
+        self.ballots: dict[str, dict[int, Ballot]] = defaultdict(lambda: defaultdict(Ballot))
         self._every_answer = replace(model.selection, threshold=0, top_k=max(model.selection.top_k, _ANSWERS_IN_A_VOTE))
 
     def _results(self, frame: Frame, given: Detections, rows: list[int]) -> Mapping[int, Result]:
         assert given.tracking
-        by_track, tracks = self._ballots[frame.source], np.asarray(given.track_ids).tolist()
+        by_track, tracks = self.ballots[frame.source], np.asarray(given.track_ids).tolist()
         for track in by_track.keys() - given.tracking.alive:
             del by_track[track]
         ballots, clock = {row: by_track[tracks[row]] for row in rows}, frame.clock - frame.held_s

@@ -62,6 +62,7 @@ class Crossings(Result):
 
 @dataclass(slots=True)
 class _Walker:
+    label: str
     across: float
     along: float
     is_in: bool
@@ -96,18 +97,23 @@ class Line(Node):
             zip(given.track_ids.tolist(), *places, self._options.margins(given.boxes).tolist(), strict=True)
         ):
             if (walker := self._walkers.get(track)) is None:
-                self._walkers[track] = _Walker(across, along, across > 0)
-            elif _has_crossed(walker, across, along, margin):
+                self._walkers[track] = _Walker(given.labels[row], across, along, across > 0)
+                continue
+            walker.label = given.labels[row]
+            if _has_crossed(walker, across, along, margin):
                 crossed.append(
                     Event("crossed", {"direction": "in" if walker.is_in else "out", **about_track(given, row)})
                 )
-        for track in self._walkers.keys() - given.tracking.alive:
-            del self._walkers[track]
+        for track in sorted(self._walkers.keys() - given.tracking.alive):
+            # In a doorway, people vanish as soon as they are across.
+            if _has_crossed(walker := self._walkers.pop(track), walker.across, walker.along, margin=0):
+                way = "in" if walker.is_in else "out"
+                crossed.append(Event("crossed", {"direction": way, "track_id": track, "label": walker.label}))
         kept = self.memory.update(partial(_counted, crossed, self._day_of(frame)))
         return Crossings(kept.get("by_class", {}), crossed, self._options.points)
 
     def _day_of(self, frame: Frame) -> date | None:
-        if not self._options.reset or frame.video:
+        if not self._options.reset:
             return None
         hours, minutes = map(int, self._options.reset.split(":"))
         return (datetime.fromtimestamp(frame.time) - timedelta(hours=hours, minutes=minutes)).date()

@@ -45,7 +45,6 @@ class Motion(Node):
         self._size = Size(0, 0)
         self._file: str | None = None
         self._clock = self._passed_at = self._moved_at = -math.inf
-        self._held_s = 0.0
 
     def process(self, frame: Frame, given: Result | None) -> Movement:
         options, clock = self._options, frame.clock
@@ -60,9 +59,10 @@ class Motion(Node):
         if is_open:
             self._reference, self._passed_at = cells, clock
         else:
-            self._held_s += clock - self._clock
+            # In memory, since the clock of a tracker would jump if a reload lost it.
+            self.memory.update(lambda kept: {"held_s": kept.get("held_s", 0) + clock - self._clock})
         self._clock = clock
-        return Movement(is_open, self._held_s, seen)
+        return Movement(is_open, self.memory.value.get("held_s", 0), seen)
 
     def wake(self) -> None:
         self._passed_at = -math.inf

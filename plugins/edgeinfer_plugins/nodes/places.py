@@ -22,7 +22,9 @@ class PlaceOptions(PluginOptions):
 
     def anchors(self, boxes: Array) -> Array:
         """[N, 2] in pixels."""
-        points: Array = boxes[:, :2] + (boxes[:, 2:] - boxes[:, :2]) * _ANCHORS[self.anchor]
+        x, y = _ANCHORS[self.anchor]
+        # In this form a box that the frame clips stands exactly on its edge, and so in a zone that reaches it.
+        points: Array = boxes[:, :2] * (1 - x, 1 - y) + boxes[:, 2:] * (x, y)
         return points
 
     def margins(self, boxes: Array) -> Array:

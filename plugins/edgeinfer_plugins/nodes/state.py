@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -35,8 +36,8 @@ class Condition(Result):
     def outline(self) -> Outline:
         return Outline(self.label or "unknown", lit=bool(self.changes))
 
-    def is_settled(self) -> bool:
-        return not self.in_doubt
+    def good_until(self) -> float:
+        return -math.inf if self.in_doubt else math.inf
 
 
 class State(Node):

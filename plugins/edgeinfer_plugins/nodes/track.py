@@ -24,7 +24,7 @@ _LEAST_IOU_ACROSS_CLASSES = 0.6
 _SAME_OBJECT_IOU = 0.6
 _MOST_DEVIATIONS = 2.5
 _LOG_SIZE_RATIO = math.log(1.5)
-_LONGEST_GAP_SECONDS = 10
+_GAP_FRAMES, _LONGEST_GAP_SECONDS = 3, 10  # A slow camera is not a stalled one.
 _SHORTEST_STEP_SECONDS = 0.04  # A network delivers frames in bursts, and a folder as fast as it is read.
 _UNCONFIRMED = 0
 
@@ -64,13 +64,15 @@ class Track(Node):
 
         self._options, self._solve = options, lap.lapjv
         self._scene: object = None
-        self._clock = 0.0
+        self._clock = self._last_elapsed = 0.0
 
     def process(self, frame: Frame, given: Result | None) -> Detections:
         assert isinstance(given, Detections)
         clock, scene = frame.clock - frame.held_s, (frame.video, frame.picture.size)
         elapsed = clock - self._clock
-        is_first = scene != self._scene or not -1e-6 <= elapsed <= max(_LONGEST_GAP_SECONDS, self._options.patience)
+        longest_gap = max(self._options.patience, min(_GAP_FRAMES * self._last_elapsed, _LONGEST_GAP_SECONDS))
+        is_first = scene != self._scene or not -1e-3 <= elapsed <= longest_gap
+        self._last_elapsed = elapsed
         if is_first:
             self._tracks = _Tracks.starting_with(Detections.empty(), clock)
             self._motions = Motions.starting_at(np.zeros((0, 4)))
@@ -78,8 +80,9 @@ class Track(Node):
         self._scene, self._clock = scene, clock
 
         found = Detections.join([given, given.weak]) if given.weak else given
-        track_of = self._match(found, len(given))
-        self._update(found, track_of, clock)
+        names = np.array(found.labels, object)  # Not the ids, which two joined models each count from 0.
+        track_of = self._match(found, names, len(given))
+        self._update(found, names, track_of, clock)
         self._start(given, track_of, clock)
         self._confirm(at_once=is_first)
 
@@ -96,7 +99,7 @@ class Track(Node):
         tracking = Tracking(frozenset(alive) - {_UNCONFIRMED}, waiting=len(alive) > len(ids))
         return Detections(boxes, scores, class_ids, labels, attached, ids, tracking)
 
-    def _match(self, found: Detections, strong: int) -> Array:
+    def _match(self, found: Detections, names: Array, strong: int) -> Array:
         """For each box, its track's row or -1. The first `strong` boxes passed the model's threshold."""
         tracks, track_of = self._tracks, np.full(len(found), -1)
         if not (len(found) and len(tracks.ids)):
@@ -111,7 +114,7 @@ class Track(Node):
         # Few of all pairs touch, so the turns work on a list of those.
         rows, columns = np.divmod(np.flatnonzero(iou >= _LEAST_IOU), len(free))
         fit = iou[rows, columns]
-        allowed = (found.class_ids[rows] == tracks.class_ids[columns]) | (fit >= _LEAST_IOU_ACROSS_CLASSES)
+        allowed = (names[rows] == tracks.labels[columns]) | (fit >= _LEAST_IOU_ACROSS_CLASSES)
         is_strong, confirmed = rows < strong, tracks.ids[columns] != _UNCONFIRMED
         continued = ~is_strong & confirmed & (tracks.misses[columns] == 0) & (fit >= _LEAST_IOU_WHEN_WEAK)
         for turn in (is_strong & confirmed, continued, is_strong & ~confirmed):
@@ -121,7 +124,7 @@ class Track(Node):
         rows, columns = np.flatnonzero(track_of[:strong] < 0), np.flatnonzero(free)
         if len(rows) and len(columns):
             costs = self._distances(found.boxes[rows], columns)
-            near = np.nonzero((costs < 1) & (found.class_ids[rows, None] == tracks.class_ids[columns]))
+            near = np.nonzero((costs < 1) & (names[rows, None] == tracks.labels[columns]))
             pair(rows[near[0]], columns[near[1]], costs[near], 1)
         return track_of
 
@@ -149,14 +152,14 @@ class Track(Node):
         distances: Array = np.sqrt(offsets[..., 0] ** 2 + offsets[..., 1] ** 2 + (growth[..., 0] + growth[..., 1]) ** 2)
         return distances
 
-    def _update(self, found: Detections, track_of: Array, clock: float) -> None:
+    def _update(self, found: Detections, names: Array, track_of: Array, clock: float) -> None:
         tracks, rows = self._tracks, np.flatnonzero(track_of >= 0)
         own = track_of[rows]
         self._motions.correct(own, found.boxes[rows])
         tracks.misses += 1
         tracks.misses[own], tracks.seen_at[own] = 0, clock
         tracks.hits[own] += 1
-        tracks.conviction[own] += np.where(found.class_ids[rows] == tracks.class_ids[own], 1, -1) * found.scores[rows]
+        tracks.conviction[own] += np.where(names[rows] == tracks.labels[own], 1, -1) * found.scores[rows]
         for row in rows[tracks.conviction[own] < 0]:
             track = track_of[row]
             tracks.class_ids[track], tracks.labels[track] = found.class_ids[row], found.labels[row]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ class Occupancy(Result):
     by_class: dict[str, int]
     happened: Sequence[Event]
     points: Sequence[Point]
+    next_loitering: float
 
     def to_json(self) -> Json:
         return {"count": sum(self.by_class.values()), "by_class": self.by_class}
@@ -38,6 +40,9 @@ class Occupancy(Result):
 
     def outline(self) -> Outline:
         return Outline(str(sum(self.by_class.values())), self.points, lit=bool(self.by_class))
+
+    def good_until(self) -> float:
+        return self.next_loitering
 
 
 @dataclass(slots=True)
@@ -80,11 +85,12 @@ class Zone(Node):
             stay.label, stay.until = given.labels[row], now
             if not is_inside and -cv2.pointPolygonTest(polygon, anchors[row], True) > margins[row]:
                 happened.append(self._leave(track, about_track(given, row)))
-            elif not stay.loitering and now - stay.since >= options.loiter:
+            elif not stay.loitering and now >= stay.since + options.loiter - 1e-6:
                 stay.loitering = True
                 happened.append(Event("loitering", about_track(given, row) | {"dwell_s": round(now - stay.since, 2)}))
         by_class = Counter(stay.label for stay in stays.values())
-        return Occupancy(dict(sorted(by_class.items())), happened, options.points)
+        earliest = min((stay.since for stay in stays.values() if not stay.loitering), default=math.inf)
+        return Occupancy(dict(sorted(by_class.items())), happened, options.points, earliest + options.loiter)
 
     def _leave(self, track: int, about: Json | None = None) -> Event:
         stay = self._stays.pop(track)

@@ -63,6 +63,7 @@ class Mqtt(Sink):
     def connect(self) -> None:
         from edgeinfer_plugins.broker import Connection
 
+        self._retained.clear()  # They may be out of date, and the host sends them afresh.
         self._connection = Connection(self._options, self._client_id, self._offline, self._denied)
         for topic in (self._discovery.config_topic, self._discovery.birth_topic) * self._options.home_assistant:
             if refusal := self._connection.try_subscribe(topic):

@@ -66,6 +66,7 @@ class FilesOptions(PluginOptions):
 class Files(Source):
     name = "files"
     Options = FilesOptions
+    replays = True
 
     def __init__(self, options: FilesOptions) -> None:
         self._options = options
