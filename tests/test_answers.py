@@ -81,7 +81,10 @@ def test_an_object_that_stands_still_behind_gates_stays_and_loiters_on_time(boxe
         "t: {type: track, input: [a, b]}",
         "bay: {type: zone, input: t, points: [[0, 0], [1, 0], [1, 1], [0, 1]], loiter: 5}",
     ).records
-    assert [(each["offset_s"], event["type"]) for each in records for event in each["events"]] == [(0, "entered"), (5, "loitering")]
+    assert [(each["offset_s"], event["type"]) for each in records for event in each["events"]] == [
+        (0, "entered"),
+        (5, "loitering"),
+    ]
 
 
 def test_a_reload_that_changes_only_the_gate_keeps_the_tracks(boxes, stranger, start):
