@@ -17,8 +17,8 @@ _GRADUAL_GAIN = 1.25
 
 
 class MotionOptions(PluginOptions):
-    threshold: int = Field(default=12, ge=1, le=255, description="The change in brightness, of 255, that counts.")
-    min_area: Fraction = Field(default=0.0003, description="The share of the frame that has to change.")
+    threshold: int = Field(default=25, ge=1, le=255, description="The change in brightness, of 255, that counts.")
+    min_area: Fraction = Field(default=0.0005, description="The share of the frame that has to change.")
     mask: list[Polygon] = Field(default=[], description="Polygons to ignore, such as a clock or a tree.")
     interval: Seconds = Field(default=30, description="A frame passes at least this often, whatever it shows.")
     hold: float = Field(default=0, ge=0, description="Seconds for which frames keep passing after a change.")
@@ -89,7 +89,7 @@ class Motion(Node):
         # Light changes all of the picture by one factor. Medians ignore the part of it in which something moved.
         gain = min(max(_median((now + 1) / (before + 1)), 1 / _GRADUAL_GAIN), _GRADUAL_GAIN)
         noise = _median(np.abs(now - before * gain))
-        limit = min(max(self._options.threshold, noise * _NOISE_MULTIPLE), self._options.threshold * 3)
+        limit = min(max(self._options.threshold, noise * _NOISE_MULTIPLE), self._options.threshold * 2)
         change = cv2.absdiff(cells, cv2.convertScaleAbs(self._reference, alpha=gain))
         changed = int(np.count_nonzero(cv2.min(change, self._watched) > limit))
         return changed > 0 and changed >= self._options.min_area * cells.size
