@@ -71,6 +71,8 @@ class _Builder:
 
     def _feeds_a_tracker(self, name: str) -> bool:
         """Directly, or through models on its crops, which pass the weak boxes on unseen."""
+        if self._plan.problems.found:  # Such as a cycle.
+            return False
         readers = {each: node for each, node in self._plan.nodes.items() if name in self._plan.wiring[each].inputs}
         return any(
             self._feeds_a_tracker(each) if isinstance(node, ModelPlan) else node.plugin.tracks == "makes"
