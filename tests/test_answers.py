@@ -167,7 +167,7 @@ def test_tiles_find_small_people_that_the_whole_frame_misses(assets):
 
 DOOR = """
     state_dir: state
-    sources: {cam: {type: paint, %s}}
+    sources: {cam: {type: paint, offset_s: 0, %s}}
     graph:
       people: {type: walker, period: 100000}
       tracks: {type: track, input: people}

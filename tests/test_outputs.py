@@ -26,7 +26,7 @@ def config(sinks, source=None, name="cam", **nodes):
         "tracks": {"type": "track", "input": "people"},
         "door": {"type": "line", "input": "tracks", "points": [[0.5, 0], [0.5, 1]]},
     }
-    sources = {name: {"type": "paint", "size": [320, 240], **(source or {"frames": 20})}}
+    sources = {name: {"type": "paint", "size": [320, 240], "offset_s": 0, **(source or {"frames": 20})}}
     return json.dumps(
         {"device_id": "box", "state_dir": "state", "sources": sources, "graph": graph | nodes, "sinks": sinks}
     )

@@ -26,7 +26,7 @@ def config(port, size=(640, 360), **http):
         "tracks": {"type": "track", "input": "people"},
         "door": {"type": "line", "input": "tracks", "points": [[0.5, 0], [0.5, 1]]},
     }
-    sources = {ODD: {"type": "paint", "rate": 20, "size": size, "rgb": [60, 60, 60]}}
+    sources = {ODD: {"type": "paint", "rate": 20, "offset_s": 0, "size": size, "rgb": [60, 60, 60]}}
     return json.dumps({"sources": sources, "graph": graph, "http": {"listen": f"127.0.0.1:{port}", **http}})
 
 

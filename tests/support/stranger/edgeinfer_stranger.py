@@ -119,6 +119,8 @@ class PaintOptions(api.PluginOptions):
     rgb: tuple[int, int, int] = (255, 0, 0)
     frames: int | None = None
     size: tuple[int, int] = (16, 16)
+    offset_s: float | None = None
+    """Stops the frames' clock, so that a busy machine can't change how fast a `walker` seems to go."""
     rate: float | None = None
 
 
@@ -134,7 +136,8 @@ class Paint(api.Source):
 
     def captures(self, stop):
         for _ in itertools.islice(itertools.count(), self._options.frames):
-            yield api.Capture(api.Picture.of(np.full((*self._options.size[::-1], 3), self._options.rgb, np.uint8)))
+            pixels = np.full((*self._options.size[::-1], 3), self._options.rgb, np.uint8)
+            yield api.Capture(api.Picture.of(pixels), offset_s=self._options.offset_s)
             if self.live:
                 stop.wait(1 / self._options.rate)
 
