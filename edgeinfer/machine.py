@@ -52,6 +52,10 @@ def cpu_flags() -> list[str]:
     return [flag for flag in _NOTABLE_FLAGS if flag in words]
 
 
+def cpu_summary() -> dict[str, object]:
+    return {"name": cpu_name(), "usable_cores": usable_cores(), "flags": cpu_flags()}
+
+
 def accelerators() -> list[str]:
     """The GPUs, NPUs and Edge TPUs that the kernel shows, as the same list for every user."""
     devices = ROOT / "sys/bus"

@@ -72,7 +72,7 @@ def bench(
     folders = [None, *caches] if options.backend == "auto" else []
     report: dict[str, Any] = {
         "model": model,
-        "cpu": {"name": machine.cpu_name(), "usable_cores": machine.usable_cores(), "flags": machine.cpu_flags()},
+        "cpu": machine.cpu_summary(),
         "reference": standings.reference,
         "candidates": list(_candidates(standings)),
         "winners": {goal: _winner(standings, goal) for goal in _PURPOSES},

@@ -25,7 +25,7 @@ def doctor(as_json: JsonFlag = False) -> None:
         "ok": "ok" in states and "broken" not in states and not registry.broken,
         "version": edgeinfer.__version__,
         "python": platform.python_version(),
-        "cpu": {"name": machine.cpu_name(), "usable_cores": machine.usable_cores(), "flags": machine.cpu_flags()},
+        "cpu": machine.cpu_summary(),
         "engines": engines,
         "cameras": cameras,
         "plugins": plugins,

@@ -31,9 +31,7 @@ class Saver:
             suffix = name.suffix if name.suffix.lower() in (".png", ".jpeg") else ".jpg"
             canvas.image.save(self._free_path(name.stem, suffix), quality=90)
         else:
-            self._video(frame.source, None if frame.offset_s is None else frame.file).write(
-                canvas.pixels(), frame.clock
-            )
+            self._video(frame.source, frame.video).write(canvas.pixels(), frame.clock)
 
     def close(self) -> None:
         for _, video in self._videos.values():

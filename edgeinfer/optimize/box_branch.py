@@ -44,7 +44,7 @@ def _as_matrix(model: ModelProto, convolution: NodeProto) -> Array:
     kernel, bias = (editing.constant(model, name) for name in [*convolution.input, ""][1:3])
     if kernel is None or bias is None or kernel.shape[2:] not in ((1, 1), (3, 3)):
         raise NotApplicableError(_ODD_BRANCH)
-    stated = {each.name: helper.get_attribute_value(each) for each in convolution.attribute}
+    stated = editing.attributes(convolution)
     plain = {"group": 1, "strides": [1, 1], "dilations": [1, 1]}
     keeps_size = stated.get("pads", [0] * 4) == [kernel.shape[2] // 2] * 4
     if not keeps_size or any(stated.get(key, value) != value for key, value in plain.items()):

@@ -98,6 +98,10 @@ def readers(model: ModelProto) -> dict[str, list[NodeProto]]:
     return found
 
 
+def attributes(node: NodeProto) -> dict[str, Any]:
+    return {each.name: helper.get_attribute_value(each) for each in node.attribute}
+
+
 def before_silu(tensor: str, made_by: dict[str, NodeProto]) -> NodeProto | None:
     """The convolution whose output, times its own sigmoid, is this tensor."""
     product = made_by.get(tensor)

@@ -23,10 +23,6 @@ class Timing(PluginOptions):
     per_second: float = Field(gt=0)
     peak_mb: float
 
-    @property
-    def budget(self) -> Budget:
-        return Budget(self.workers, self.threads)
-
     def cost(self, goal: Goal) -> float:
         """Seconds that a frame takes, or that it takes from the whole box."""
         return self.p50_ms / 1000 if goal == "latency" else 1 / self.per_second

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import onnxruntime
-from onnx import ModelProto, NodeProto, helper
+from onnx import ModelProto, NodeProto
 
 from edgeinfer.api import Array
 from edgeinfer.machine import usable_cores
@@ -97,7 +97,7 @@ def observe(model: ModelProto, layout: Layout, inputs: Sequence[Array]) -> Obser
 
 
 def _patches(features: Array, node: NodeProto, kernel: tuple[int, ...], random: np.random.Generator) -> Array:
-    stated = {each.name: helper.get_attribute_value(each) for each in node.attribute}
+    stated = editing.attributes(node)
     taps = np.indices(kernel).reshape(2, 1, -1) * np.reshape(stated.get("dilations", [1, 1]), (2, 1, 1))
     same = np.tile(-(-taps.max(axis=(1, 2)) // 2), 2) * stated.get("auto_pad", b"").startswith(b"SAME")
     top, left, bottom, right = stated.get("pads", same)

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-from onnx import ModelProto, NodeProto, helper
+from onnx import ModelProto, NodeProto
 
 from edgeinfer.optimize import editing
 from edgeinfer.optimize.editing import NotApplicableError
@@ -95,8 +95,4 @@ def plan_layout(model: ModelProto, in_float: Collection[str] = (), *, every_step
 def _only_moves(node: NodeProto, weights: set[str]) -> bool:
     if node.op_type == "Concat":
         return not weights.intersection(node.input)
-    return node.op_type in _MOVERS and _attribute(node, "mode") in (None, b"nearest")
-
-
-def _attribute(node: NodeProto, name: str) -> object:
-    return next((helper.get_attribute_value(each) for each in node.attribute if each.name == name), None)
+    return node.op_type in _MOVERS and editing.attributes(node).get("mode") in (None, b"nearest")

@@ -15,7 +15,7 @@ import numpy as np
 from edgeinfer.api import Array, Decoder, Detections, Head, PluginOptions, WarmUp
 from edgeinfer.vision.boxes import from_centers
 from edgeinfer_plugins.decoders import heads
-from edgeinfer_plugins.decoders.activations import sigmoid
+from edgeinfer_plugins.decoders.activations import sigmoid, softmax
 from edgeinfer_plugins.decoders.sparse_branch import SparseBranch
 from edgeinfer_plugins.decoders.yolox import LARGEST_LOG_SIZE, YoloX
 
@@ -64,9 +64,7 @@ class _Maps(Decoder):
     def _corners(self, boxes: Array, places: Array) -> Array:
         """In cells. Each side is a distance from the cell's centre, or a distribution over distances."""
         if (bins := boxes.shape[1] // 4) > 1:
-            sides = boxes.reshape(-1, 4, bins)
-            weights = np.exp(sides - sides.max(axis=2, keepdims=True))
-            boxes = (weights * np.arange(bins, dtype=np.float32)).sum(axis=2) / weights.sum(axis=2)
+            boxes = softmax(boxes.reshape(-1, 4, bins)) @ np.arange(bins, dtype=np.float32)
         return np.concatenate([places + 0.5 - boxes[:, :2], places + 0.5 + boxes[:, 2:]], axis=1)
 
 
