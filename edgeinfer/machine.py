@@ -1,4 +1,4 @@
-"""Facts about the box: its usable cores, its processor and its identity."""
+"""Facts about the box: its usable cores, its processor, its identity and its cache."""
 
 from __future__ import annotations
 
@@ -22,6 +22,14 @@ _NOTABLE_FLAGS = ("avx2", "avx512f", "avx512_bf16", "avx512_vnni", "avx_vnni", "
 def usable_cores(root: Path = ROOT) -> int:
     """The cores that this process may keep busy, by its affinity and its cgroups' quotas."""
     return max(1, min([len(os.sched_getaffinity(0)), *map(math.floor, _quotas(root))]))
+
+
+def cache_folder() -> Path:
+    if named := os.environ.get("EDGEINFER_CACHE") or os.environ.get("CACHE_DIRECTORY", "").partition(":")[0]:
+        return Path(named)
+    import platformdirs
+
+    return platformdirs.user_cache_path("edgeinfer")
 
 
 def _quotas(root: Path) -> Iterator[float]:

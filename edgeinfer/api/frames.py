@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from edgeinfer.api.errors import InputError
 from edgeinfer.api.tensors import Array, Size
@@ -44,6 +45,10 @@ class Picture:
         import cv2
 
         return cv2.cvtColor(self.reduced(least), cv2.COLOR_RGB2GRAY)
+
+    def tags(self) -> Mapping[str, Any]:
+        """What was noted when it was taken. A model's extra inputs are looked up here."""
+        return {}
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Mapping
 from threading import Event
+from typing import ClassVar
 
 from edgeinfer.api.frames import Capture, Damage, Picture
 from edgeinfer.api.plugin import Plugin, PluginOptions
@@ -22,6 +23,8 @@ class Source(Plugin, ABC):
     """The daemon opens an endless source again whenever it fails or ends."""
     replays: bool = False
     """Whether an endless source gives its old pictures again after a restart. Its counts then start from zero."""
+    gives_tags: ClassVar[bool] = False
+    """Whether its pictures may have `tags`. If not, a model's extra inputs must be constants."""
 
     @abstractmethod
     def __init__(self, options: PluginOptions) -> None: ...

@@ -20,15 +20,23 @@ _TITLES = {"top1": "top-1", "top5": "top-5", "map50": "mAP50", "map": "mAP50-95"
 _LARGEST_MATRIX = 12
 _MOST_LISTED = 10
 
+DataArgument = Annotated[
+    Path,
+    typer.Argument(
+        metavar="DATA",
+        help="Class folders, IDX, CIFAR or ImageNet batches, photos labelled in EXIF; or YOLO, COCO or VOC boxes.",
+    ),
+]
+LabelKeyFlag = Annotated[str | None, typer.Option(metavar="KEY", help="The key in the photos' EXIF that is the label.")]
+
 
 @with_model_flags(RESULTS, VIEW, ENGINE, CARD)
 def evaluate(
     model: ModelArgument,
-    data: Annotated[
-        Path, typer.Argument(metavar="DATA", help="Class folders, YOLO folders or data.yaml, COCO JSON, or Pascal VOC.")
-    ],
+    data: DataArgument,
     flags: dict[str, Any],
     split: Annotated[str | None, typer.Option(metavar="NAME", help="Default: test, else val, else all.")] = None,
+    label_key: LabelKeyFlag = None,
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write pictures of the worst mistakes here.")
     ] = None,
@@ -43,7 +51,7 @@ def evaluate(
     from edgeinfer.models.choice.choosing import FEW_FRAMES, Workload, load_for
     from edgeinfer.registry import Registry
 
-    dataset = open_dataset(data)
+    dataset = open_dataset(data, label_key)
     chosen = dataset.choose_split(split)
     workload = Workload(worth_measuring=lambda: len(dataset.splits[chosen]) > FEW_FRAMES)
     loaded, budget = load_for(workload, model, options, Registry())

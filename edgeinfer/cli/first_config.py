@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 import yaml
 
-from edgeinfer.api import Array, Capture, InputError, SinkContext, Source, public_address
+from edgeinfer.api import Capture, InputError, Picture, SinkContext, Source, public_address
 from edgeinfer.cli.inputs import open_source, shown_name
 from edgeinfer.cli.terminal import Terminal
 from edgeinfer.config.entries import read_addressed
@@ -41,9 +41,10 @@ def first_config(
     terminal.scrubber.learn(each.get("password", "") for each in (camera, sink))
     model = load_model(reference, options, registry, Budget.for_one())
     source = open_source(registry=registry, **camera)
-    rgb = _first_picture(source, uri)
+    picture = _first_picture(source, uri)
+    rgb = picture.rgb()
     started = time.perf_counter()
-    model.run(rgb)
+    model.run(rgb, extras=model.extra_inputs.of(picture))
     milliseconds = (time.perf_counter() - started) * 1000
     height, width = rgb.shape[:2]
     log.info("%s gives %dx%d, and %s takes %.0f ms a frame", shown_name(uri), width, height, model, milliseconds)
@@ -92,12 +93,12 @@ def _written(keys: dict[str, str], variable: str) -> dict[str, str]:
     return written
 
 
-def _first_picture(source: Source, uri: str) -> Array:
+def _first_picture(source: Source, uri: str) -> Picture:
     stop, deadline = Event(), time.monotonic() + _IDLE_SECONDS
     with closing(source.captures(stop)) as captures:
         for capture in captures:
             if isinstance(capture, Capture):
-                return capture.picture.rgb()
+                return capture.picture
             if time.monotonic() > deadline:
                 break
     raise InputError(f"{shown_name(uri)} gave no picture; check the address")
@@ -126,6 +127,9 @@ def _scalar(value: Any) -> str:
     if isinstance(value, str):  # NUL marks the variables that are meant as such.
         value = value.replace("${", "$${").replace("\0", "$")
     dumped = yaml.safe_dump(
-        {"": value}, default_flow_style=None if isinstance(value, list) else False, allow_unicode=True, width=1 << 20
+        {"": value},
+        default_flow_style=None if isinstance(value, list | dict) else False,
+        allow_unicode=True,
+        width=1 << 20,
     )
     return dumped.partition(": ")[2].strip()

@@ -61,7 +61,9 @@ def inspect(
 
 def _brief(value: Any) -> str:
     if isinstance(value, dict):
-        return "; ".join(f"{key}: {', '.join(map(str, each))}" for key, each in value.items() if isinstance(each, list))
+        return "; ".join(
+            f"{key}: {', '.join(map(str, each))}" if isinstance(each, list) else key for key, each in value.items()
+        )
     if isinstance(value, list):
         return f"{len(value)}: {' | '.join(value[:_LABELS_SHOWN])}{' | ...' * (len(value) > _LABELS_SHOWN)}"
     return str(value)

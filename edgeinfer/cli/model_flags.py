@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import functools
-import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from edgeinfer.cli.flags import Command, Flag, with_flags, wrong_usage
 
 if TYPE_CHECKING:
     from edgeinfer.models.options import ModelOptions
@@ -24,7 +24,7 @@ CARD = "What the model doesn't say of itself"
 RESULTS = "Results"
 VIEW = "What the model sees"
 
-_FLAGS: dict[str, list[tuple[str, Any, str, str]]] = {
+_FLAGS: dict[str, list[Flag]] = {
     ENGINE: [
         ("backend", str, "NAME", "auto, onnxruntime, openvino or tflite."),
         ("device", str, "NAME", "auto, cpu, cuda, tensorrt, gpu, npu or edgetpu, perhaps with :INDEX."),
@@ -41,6 +41,7 @@ _FLAGS: dict[str, list[tuple[str, Any, str, str]]] = {
         ("color", str, "ORDER", "rgb, bgr or grey."),
         ("layout", str, "NAME", "nchw or nhwc."),
         ("box_units", str, "NAME", "pixels or normalized."),
+        ("values", list[str], "NAME=NUMBER", "A constant for an extra input, in place of each file's EXIF."),
     ],
     RESULTS: [
         ("threshold", float, "SCORE", "The lowest score kept. Default: 0.25, or 0 for a classifier."),
@@ -55,40 +56,9 @@ _FLAGS: dict[str, list[tuple[str, Any, str, str]]] = {
     ],
 }
 
-Command = Callable[..., None]
-
 
 def with_model_flags(*groups: str) -> Callable[[Command], Command]:
-    """Adds these groups of flags to a command, which gets the given ones in its parameter `flags`."""
-
-    def decorate(command: Command) -> Command:
-        added = [
-            inspect.Parameter(
-                name,
-                inspect.Parameter.KEYWORD_ONLY,
-                default=None,
-                annotation=Annotated[
-                    kind | None,
-                    typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text, rich_help_panel=group),
-                ],
-            )
-            for group in groups
-            for name, kind, metavar, text in _FLAGS[group]
-        ]
-
-        @functools.wraps(command)
-        def run(**given: Any) -> None:
-            flags = {each.name: value for each in added if (value := given.pop(each.name)) not in (None, [])}
-            if "classes" in flags:
-                flags["classes"] = [name.strip() for each in flags["classes"] for name in each.split(",")]
-            command(**given, flags=flags)
-
-        own = [each for each in inspect.signature(command, eval_str=True).parameters.values() if each.name != "flags"]
-        run.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
-        run.__annotations__ = {each.name: each.annotation for each in [*own, *added]}
-        return run
-
-    return decorate
+    return with_flags({group: _FLAGS[group] for group in groups})
 
 
 def model_options(flags: dict[str, Any]) -> ModelOptions:
@@ -99,6 +69,5 @@ def model_options(flags: dict[str, Any]) -> ModelOptions:
     try:
         check_options({key: value for key, value in flags.items() if key != "labels"})
     except ConfigError as error:
-        key, _, message = str(error).partition("\n")[0].partition(": ")
-        raise typer.BadParameter(message, param_hint=f"--{key.replace('_', '-')}") from None
+        raise wrong_usage(error) from None
     return check_options(flags)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import logging
 import os
-import tempfile
 import threading
 import time
 import zlib
@@ -15,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeinfer.api import Memory, RefusedError, Source, describe
+from edgeinfer.documents.writing import write_whole
 from edgeinfer.graph.graph import Graph
 from edgeinfer.graph.steps import PluginStep
 
@@ -135,20 +135,4 @@ def _checksum(rows: list[Any]) -> int:
 
 
 def _write(path: Path, value: object, mode: int = 0o600) -> None:
-    """Whole or not at all, even in a power cut."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".writing-")
-    try:
-        with os.fdopen(descriptor, "w") as file:
-            os.fchmod(descriptor, mode)
-            json.dump(value, file)
-            file.flush()
-            os.fsync(descriptor)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
-    folder = os.open(path.parent, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    write_whole(path, json.dumps(value).encode(), mode)

@@ -6,32 +6,55 @@ import zipfile
 from pathlib import Path
 
 from edgeinfer.api import InputError
-from edgeinfer.datasets.class_folders import read_class_folders, read_zipped_class_folders
+from edgeinfer.datasets.cifar import is_cifar, read_cifar
+from edgeinfer.datasets.class_folders import UnlabelledError, read_class_folders, read_zipped_class_folders
 from edgeinfer.datasets.coco import is_coco, read_coco
-from edgeinfer.datasets.dataset import Boxes, Dataset, Sample
+from edgeinfer.datasets.dataset import Boxes, Dataset, Sample, refuse, split_named
+from edgeinfer.datasets.idx import is_idx, read_idx
+from edgeinfer.datasets.small_imagenet import is_small_imagenet, read_small_imagenet
+from edgeinfer.datasets.tagged_photos import has_tags, read_tagged_photos
 from edgeinfer.datasets.tree import Tree
 from edgeinfer.datasets.voc import is_voc, read_voc
 from edgeinfer.datasets.yolo import has_label_files, is_data_yaml, read_data_yaml, read_yolo_folders
 
-__all__ = ["Boxes", "Dataset", "Sample", "open_dataset"]
+__all__ = ["Boxes", "Dataset", "Sample", "UnlabelledError", "open_dataset", "read_dataset"]
 
 
-def open_dataset(path: Path) -> Dataset:
-    """Raises `InputError` or `ConfigError`, with the file and line at fault."""
+def open_dataset(path: Path, label_key: str | None = None) -> Dataset:
+    """Raises `InputError` or `ConfigError`, with the file and line at fault. `label_key` is a key of the EXIF."""
+    if (data := read_dataset(path, label_key)).faults:
+        refuse(data.faults)
+    return data
+
+
+def read_dataset(path: Path, label_key: str | None = None) -> Dataset:
+    """The same, but labels that can't be used are left in its `faults`."""
     if not path.exists():
         raise InputError(f"{path} doesn't exist; check the path")
-    if path.is_dir():
-        return _open_folder(Tree(path))
+    if label_key is not None:
+        if not path.is_dir():
+            raise InputError(f"--label-key is for a folder of photos, and {path} is a file; unpack it")
+        return read_tagged_photos(Tree(path), label_key)
+    return _read_folder(Tree(path)) if path.is_dir() else _read_file(path)
+
+
+def _read_file(path: Path) -> Dataset:
     if path.suffix.lower() in (".yaml", ".yml"):
         return read_data_yaml(path)
     if path.suffix.lower() == ".json":
         return read_coco([path], path.parent)
+    if is_idx(path):
+        return read_idx(sorted(file for file in path.parent.iterdir() if file.is_file() and is_idx(file)))
+    if is_cifar(path):
+        return read_cifar([path])
+    if is_small_imagenet(path):
+        return read_small_imagenet([path], path.parent)
     if zipfile.is_zipfile(path):
         return read_zipped_class_folders(path)
     raise InputError(f"{path} is not a folder, a zip of class folders, a data.yaml or a COCO .json; is it whole?")
 
 
-def _open_folder(tree: Tree) -> Dataset:
+def _read_folder(tree: Tree) -> Dataset:
     described = [file for file in tree.with_suffix(".yaml", ".yml") if file.parent == tree.root and is_data_yaml(file)]
     if len(described) > 1:
         raise InputError(f"{tree.root} holds {' and '.join(file.name for file in described)}; name one of them")
@@ -41,4 +64,17 @@ def _open_folder(tree: Tree) -> Dataset:
         return read_coco(coco, tree.root)
     if any(map(is_voc, tree.with_suffix(".xml"))):
         return read_voc(tree)
-    return read_yolo_folders(tree) if has_label_files(tree) else read_class_folders(tree)
+    if has_label_files(tree):
+        return read_yolo_folders(tree)
+    # Pictures among batches are only a preview, and batches among class folders only someone's features.
+    folders = {file.parent for file in tree.pictures if not split_named(file.parent.name)} - {tree.root}
+    if len(folders) < 2:
+        if idx := list(filter(is_idx, tree.files)):
+            return read_idx(idx)
+        if cifar := list(filter(is_cifar, tree.files)):
+            return read_cifar(cifar)
+        if has_tags(tree):
+            return read_tagged_photos(tree, None)
+        if batches := list(filter(is_small_imagenet, tree.files)):
+            return read_small_imagenet(batches, tree.root)
+    return read_class_folders(tree)

@@ -23,6 +23,10 @@ MAX_ZIPPED_PICTURE_BYTES = 128 << 20
 Readers = Mapping[tuple[str, ...], Callable[[], Picture]]
 
 
+class UnlabelledError(InputError):
+    """No label of any format was found."""
+
+
 def read_class_folders(tree: Tree) -> Dataset:
     return _arrange(tree.root, {tree.parts(file): partial(StoredPicture, file) for file in tree.pictures})
 
@@ -61,8 +65,9 @@ def _arrange(root: Path, readers: Readers) -> Dataset:
         if len(parts) > depth + has_splits + 1
     }
     if not placed:
-        raise InputError(
-            f"{root} holds no labelled pictures; expected a folder for each class, YOLO labels, COCO JSON or Pascal VOC"
+        raise UnlabelledError(
+            f"{root} holds no labelled pictures; expected a folder for each class, IDX files, CIFAR or ImageNet "
+            "batches, labels in EXIF, YOLO labels, COCO JSON or Pascal VOC"
         )
     if loose := len(readers) - len(placed):
         log.warning("%d pictures in %s are in no class's folder, and are left out", loose, root)

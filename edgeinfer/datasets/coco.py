@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeinfer.api import Detections, InputError, Size
-from edgeinfer.datasets.dataset import Box, Boxes, Dataset, Sample, split_in
+from edgeinfer.datasets.dataset import Box, Boxes, Dataset, Sample, lines_of, split_in
 from edgeinfer.datasets.tree import Tree
 from edgeinfer.documents.text import read_text
 
@@ -32,6 +32,7 @@ def read_coco(files: Sequence[Path], root: Path) -> Dataset:
     tree = Tree(root.absolute().parent if root.absolute().name.lower() in _ANNOTATION_FOLDERS else root)
     names: dict[str, int] = {}
     splits: dict[str, list[Sample]] = {}
+    faults: list[str] = []
     for file in files:
         split = split_in(file.relative_to(root).parts)
         if split in splits:
@@ -39,25 +40,26 @@ def read_coco(files: Sequence[Path], root: Path) -> Dataset:
                 f"{root} has several COCO files for one split, {file.name} among them; name the one to use"
             )
         try:
-            splits[split] = _samples(_load(file), file, tree, names)
+            splits[split] = _samples(read_text(file, MAX_ANNOTATION_BYTES), file, tree, names, faults)
         except KeyError as error:
             raise InputError(f"{file}: an entry lacks its {error}; export the data set as COCO again") from None
         except (TypeError, ValueError, AttributeError) as error:
             raise InputError(f"{file}: this is not sound COCO JSON ({error}); export it again") from None
-    return Dataset("COCO", Detections.kind, list(names), splits)
+    return Dataset("COCO", Detections.kind, list(names), splits, faults)
 
 
-def _load(file: Path) -> Any:
+def _parse(text: str, file: Path) -> Any:
     try:
-        return json.loads(read_text(file, MAX_ANNOTATION_BYTES))
+        return json.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"{file}:{error.lineno}: this is not valid JSON ({error.msg}); is it whole?") from None
     except RecursionError:
         raise InputError(f"{file}: it is nested too deeply to be COCO JSON") from None
 
 
-def _samples(data: Any, file: Path, tree: Tree, names: dict[str, int]) -> list[Sample]:
+def _samples(text: str, file: Path, tree: Tree, names: dict[str, int], faults: list[str]) -> list[Sample]:
     """Ids are compared as text, since some tools write them as numbers in one place and as text in another."""
+    data, lines = _parse(text, file), lines_of(r'"bbox"\s*:', text)
     categories = sorted(data["categories"], key=lambda each: int(each["id"]))
     if unnamed := [each["id"] for each in categories if each["name"] in (None, "")]:
         raise InputError(f"{file}: category {unnamed[0]} has no name; give it one")
@@ -65,15 +67,19 @@ def _samples(data: Any, file: Path, tree: Tree, names: dict[str, int]) -> list[S
     images = {str(image["id"]): image for image in data["images"]}
     boxes = defaultdict(list)
     for index, each in enumerate(data["annotations"]):
+        line = f":{lines[index]}" if len(lines) == len(data["annotations"]) else ""
+        origin = f"{file}{line}: annotations[{index}]"
         image, category = str(each["image_id"]), str(each["category_id"])
         if image not in images or category not in class_ids:
             unknown = f"image {image}" if image not in images else f"category {category}"
-            raise InputError(f"{file}: annotations[{index}] is for {unknown}, which the file doesn't list; add it")
+            faults.append(f"{origin} is for {unknown}, which the file doesn't list; add it")
+            continue
         x, y, width, height = map(float, each["bbox"])
         if not (math.isfinite(x + y + width + height) and min(width, height) >= 0):
-            raise InputError(f"{file}: annotations[{index}] has no sound bbox; expected x, y, width and height")
+            faults.append(f"{origin} has no sound bbox; expected x, y, width and height")
+            continue
         crowd = str(each.get("iscrowd")).lower() in ("1", "true")
-        boxes[image].append(Box(class_ids[category], (x, y, x + width, y + height), crowd))
+        boxes[image].append(Box(class_ids[category], (x, y, x + width, y + height), crowd, origin=origin))
     samples = []
     for key, image in images.items():
         size = Size(*(int(float(image.get(side) or 0)) for side in ("width", "height")))

@@ -6,8 +6,9 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -19,6 +20,7 @@ UNSPLIT = "all"
 _SPLIT_WORDS = {"train": "train", "training": "train", "trainval": "train", "test": "test", "testing": "test"}
 _SPLIT_WORDS |= dict.fromkeys(("val", "valid", "validation"), "val")
 _ASPECT_SLACK = 0.02
+_MOST_FAULTS_SHOWN = 200
 
 
 class Box(NamedTuple):
@@ -28,6 +30,8 @@ class Box(NamedTuple):
     """A region of many objects, which any number of detections may match without credit or blame."""
     difficult: bool = False
     """One object that counts neither when it is found nor when it is missed."""
+    origin: str = ""
+    """Its file and line."""
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,8 @@ class Dataset:
     """`classes` or `detections`, like the results that it can score."""
     names: Sequence[str]
     splits: Mapping[str, Sequence[Sample]]
+    faults: Sequence[str] = ()
+    """Labels that can't be used, each with its file and line. They are not in the splits."""
 
     def choose_split(self, wanted: str | None) -> str:
         """Unless one is named, the one that a model is least likely to have been trained on."""
@@ -83,6 +89,17 @@ class Dataset:
         if (name := _SPLIT_WORDS.get(wanted, wanted)) not in present:
             raise InputError(f"the data set has no split called {wanted}; {suggest(wanted, present)}")
         return name
+
+
+def refuse(faults: Sequence[str]) -> NoReturn:
+    more = [f"and {len(faults) - _MOST_FAULTS_SHOWN} more"] * (len(faults) > _MOST_FAULTS_SHOWN)
+    raise InputError("\n".join([*faults[:_MOST_FAULTS_SHOWN], *more]))
+
+
+def lines_of(pattern: str, text: str) -> list[int]:
+    """The line of each match, for parsers that don't keep positions."""
+    starts = [0, *(found.start() for found in re.finditer(pattern, text))]
+    return list(accumulate((text.count("\n", *span) for span in pairwise(starts)), initial=1))[1:]
 
 
 def split_named(name: str) -> str | None:

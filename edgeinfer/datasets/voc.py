@@ -5,14 +5,17 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
 from edgeinfer.api import Detections, InputError, Size
-from edgeinfer.datasets.dataset import Box, Boxes, Dataset, Sample, split_in, split_named
+from edgeinfer.datasets.dataset import Box, Boxes, Dataset, Sample, lines_of, split_in, split_named
 from edgeinfer.datasets.tree import Tree
 from edgeinfer.documents.text import read_text
 from edgeinfer.vision.media import natural_key
+
+_EDGES = ("xmin", "ymin", "xmax", "ymax")
 
 
 def is_voc(path: Path) -> bool:
@@ -27,21 +30,20 @@ def read_voc(tree: Tree) -> Dataset:
     }
     if not parsed:
         raise InputError(f"the XML files in {tree.root} are not Pascal VOC; export the data set as VOC, COCO or YOLO")
-    names = sorted(
-        {_name(each, file) for file, root in parsed.items() for each in root.findall("object")}, key=natural_key
-    )
+    names = sorted({_name(each) for root in parsed.values() for each in root.findall("object")} - {""}, key=natural_key)
     class_ids = {name: class_id for class_id, name in enumerate(names)}
     listed = _listed_splits(tree)
     splits = defaultdict(list)
+    faults: list[str] = []
     for file, root in parsed.items():
         # Files get renamed in pairs, and the name inside is then out of date.
         stated = (root.findtext("filename") or file.with_suffix(".jpg").name).strip()
         picture = tree.picture_for(file.name, file) or tree.picture_for(stated, file) or file.with_suffix(".jpg")
         size = Size(*(int(_number(root, f"size/{side}", file, 0)) for side in ("width", "height")))
-        rows = [_box(each, class_ids[_name(each, file)], file) for each in root.findall("object")]
+        rows = list(_boxes(root, file, class_ids, faults))
         split = listed.get(file.stem, "unlisted") if listed else split_in(tree.parts(file)[:-1])
         splits[split].append(Sample.of_file(picture, Boxes(rows, size if min(size) > 0 else None)))
-    return Dataset("Pascal VOC", Detections.kind, names, dict(splits))
+    return Dataset("Pascal VOC", Detections.kind, names, dict(splits), faults)
 
 
 def _parse(file: Path) -> ElementTree.Element:
@@ -67,19 +69,27 @@ def _listed_splits(tree: Tree) -> dict[str, str]:
     }
 
 
-def _name(item: ElementTree.Element, file: Path) -> str:
-    if name := (item.findtext("name") or "").strip():
-        return name
-    raise InputError(f"{file}: an object has no <name>; add it")
+def _name(item: ElementTree.Element) -> str:
+    return (item.findtext("name") or "").strip()
 
 
-def _box(item: ElementTree.Element, class_id: int, file: Path) -> Box:
-    left, top, right, bottom = (_number(item, f"bndbox/{edge}", file) for edge in ("xmin", "ymin", "xmax", "ymax"))
-    corners = min(left, right), min(top, bottom), max(left, right), max(top, bottom)
-    return Box(class_id, corners, difficult=(item.findtext("difficult") or "").strip() == "1")
+def _boxes(root: ElementTree.Element, file: Path, class_ids: Mapping[str, int], faults: list[str]) -> Iterator[Box]:
+    items, lines = root.findall("object"), lines_of(r"<object[\s>]", read_text(file))
+    for index, item in enumerate(items):
+        origin = f"{file}:{lines[index]}" if len(lines) == len(items) else f"{file}: object {index + 1}"
+        try:
+            if not _name(item):
+                raise InputError(f"{origin}: an object has no <name>; add it")
+            left, top, right, bottom = (_number(item, f"bndbox/{edge}", origin) for edge in _EDGES)
+        except InputError as error:
+            faults.append(str(error))
+            continue
+        corners = min(left, right), min(top, bottom), max(left, right), max(top, bottom)
+        difficult = (item.findtext("difficult") or "").strip() == "1"
+        yield Box(class_ids[_name(item)], corners, difficult=difficult, origin=origin)
 
 
-def _number(element: ElementTree.Element, path: str, file: Path, default: float = math.nan) -> float:
+def _number(element: ElementTree.Element, path: str, file: Path | str, default: float = math.nan) -> float:
     try:
         value = float((element.findtext(path) or "").strip().replace(",", ".") or default)
     except ValueError:

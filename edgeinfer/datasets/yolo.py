@@ -114,9 +114,12 @@ def _read(
     pictures: Mapping[str, Sequence[Path]], names: Sequence[str] | None, origin: Path, *, key_points: bool = False
 ) -> Dataset:
     splits = {}
+    faults: list[str] = []
     highest = -1
     for split, files in pictures.items():
-        labelled = {file: _rows(label, names, key_points) for file in files if (label := _label_file(file)).is_file()}
+        labelled = {
+            file: _rows(label, names, key_points, faults) for file in files if (label := _label_file(file)).is_file()
+        }
         if not labelled:  # Such as a test split whose labels are withheld.
             continue
         if bare := len(files) - len(labelled):
@@ -125,17 +128,18 @@ def _read(
         highest = max([highest, *(row.class_id for rows in labelled.values() for row in rows)])
     if not splits:
         raise InputError(f"{origin}: no picture has a .txt file of labels beside it or under labels/; check the layout")
-    return Dataset("YOLO", Detections.kind, names or [str(n) for n in range(highest + 1)], splits)
+    return Dataset("YOLO", Detections.kind, names or [str(n) for n in range(highest + 1)], splits, faults)
 
 
-def _rows(path: Path, names: Sequence[str] | None, key_points: bool) -> list[Box]:
+def _rows(path: Path, names: Sequence[str] | None, key_points: bool, faults: list[str]) -> list[Box]:
     rows = []
     for number, line in enumerate(read_text(path).split("\n"), 1):
         try:
             if line.strip():
-                rows.append(_box(line.split()[: 5 if key_points else None], len(names) if names else MAX_LABELS))
+                box = _box(line.split()[: 5 if key_points else None], len(names) if names else MAX_LABELS)
+                rows.append(box._replace(origin=f"{path}:{number}"))
         except ValueError as error:
-            raise InputError(f"{path}:{number}: {error}") from None
+            faults.append(f"{path}:{number}: {error}")
     return rows
 
 

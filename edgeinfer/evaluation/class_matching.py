@@ -28,7 +28,7 @@ class ClassMatch:
 
 def match_classes(names: Sequence[str], labels: Sequence[str] | None) -> ClassMatch:
     labels = labels or [str(n) for n in range(len(names))]
-    unnamed = all(label.isdecimal() for label in labels)
+    unnamed = all(label == str(n) for n, label in enumerate(labels))
     index = NameIndex(labels)
     numbered = [int(name) for name in names if name.isdecimal() and (unnamed or not index.find(name))]
     if numbered and (is_background(labels[0]) or (min(numbered), max(numbered)) == (1, len(labels))):

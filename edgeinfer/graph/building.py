@@ -64,6 +64,14 @@ class _Builder:
         if node.keys.of and (node.options.region or node.options.tiles):
             raise OptionError("of", "a model on crops takes no region or tiles; remove one of them")
         model = open_model(found, self._registry, self.budget, preferred(standings, self._workload, self.budget))
+        if missing := model.extra_inputs.from_pictures:
+            for source in self._plan.wiring[name].sources:
+                if source in self._plan.sources and not self._plan.sources[source].plugin.gives_tags:
+                    raise OptionError(
+                        "values",
+                        f"the model needs {' and '.join(missing)}, and {source} gives no EXIF; "
+                        f"add `values: {{{missing[0]}: NUMBER}}`",
+                    )
         if node.keys.of is None:
             return WholeFrameModel(model, feeds_a_tracker=self._feeds_a_tracker(name))
         votes = model.kind == Classes.kind and self._is_given_tracks(name)

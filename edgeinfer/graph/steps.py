@@ -84,7 +84,8 @@ class CropModel(Step):
 
     def _look(self, frame: Frame, given: Detections, rows: list[int], selection: Selection) -> dict[int, Result]:
         regions = [region_around(tuple(given.boxes[row]), frame.picture.size) for row in rows]
-        results = self.model.run_each([frame.picture.rgb()[region.slices] for region in regions], selection)
+        extras = self.model.extra_inputs.of(frame.picture) if rows else None
+        results = self.model.run_each([frame.picture.rgb()[region.slices] for region in regions], selection, extras)
         return dict(zip(rows, map(shifted, results, regions), strict=True))
 
 

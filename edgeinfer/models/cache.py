@@ -8,6 +8,7 @@ import re
 from pathlib import Path
 
 from edgeinfer.api import ModelError
+from edgeinfer.machine import cache_folder
 from edgeinfer.models.bundle import sha256_of
 from edgeinfer.models.catalogue import CATALOGUE
 
@@ -19,14 +20,6 @@ _PART = r"(?!\.\.?(?:/|$))[^/\0]+"
 _HUB_ADDRESS = re.compile(
     rf"hf://(?P<repo>\w[\w.-]*/\w[\w.-]*)(?:@(?P<revision>\w[\w.-]*))?/(?P<file>(?:{_PART}/)*{_PART})"
 )
-
-
-def cache_folder() -> Path:
-    if named := os.environ.get("EDGEINFER_CACHE") or os.environ.get("CACHE_DIRECTORY", "").partition(":")[0]:
-        return Path(named)
-    import platformdirs
-
-    return platformdirs.user_cache_path("edgeinfer")
 
 
 def is_downloadable(reference: str) -> bool:

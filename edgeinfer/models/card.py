@@ -13,7 +13,7 @@ from pydantic import AfterValidator
 from edgeinfer.api import Size
 from edgeinfer.documents.validation import validate
 from edgeinfer.documents.yaml_reader import Document, read_yaml
-from edgeinfer.models.options import CardKeys, Normalization
+from edgeinfer.models.options import CardKeys, ExtraInput, Normalization
 
 log = logging.getLogger(__name__)
 
@@ -76,6 +76,8 @@ def card_text(values: Mapping[str, Any]) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, Normalization):
         return value.as_card_value()
+    if isinstance(value, dict):
+        return {key: each.model_dump() if isinstance(each, ExtraInput) else each for key, each in value.items()}
     if isinstance(value, Size):
         return str(value)
     return list(value) if isinstance(value, tuple) else value

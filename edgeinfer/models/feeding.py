@@ -17,6 +17,10 @@ _PHOTO_SIDE = 128  # Models of thumbnails, such as CIFAR's, are shown the whole 
 
 def fix_shape(spec: TensorSpec, facts: Facts) -> Shape:
     """The shape in which this input will be fed."""
+    if len(spec.shape) == 2 and facts.get("extra_inputs"):
+        return tuple(
+            ours if own == OPEN else own for own, ours in zip(spec.shape, (1, len(facts["extra_inputs"])), strict=True)
+        )
     layout = read_layout(spec, facts)
     if OPEN not in spec.shape:
         return spec.shape

@@ -136,7 +136,8 @@ def _known_facts(
 
 def _open(candidate: Candidate, options: ModelOptions, budget: Budget, facts: Facts) -> Runner:
     fix = partial(fix_shape, facts=facts)
-    return Runner(open_backend(candidate.engine, candidate.contents.file, options, budget, fix), candidate.contents)
+    backend = open_backend(candidate.engine, candidate.contents.file, options, budget, fix)
+    return Runner(backend, candidate.contents, facts.get("extra_inputs", {}))
 
 
 def _assemble(

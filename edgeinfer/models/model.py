@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property, partial
 from pathlib import Path
 from typing import cast
 
@@ -13,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from edgeinfer.api import Array, Classes, Decoder, Detections, InputError, Json, Picture, Result
+from edgeinfer.models.extra_inputs import ExtraInputs
 from edgeinfer.models.facts import Facts
 from edgeinfer.models.family import build_decoder, warm_up
 from edgeinfer.models.feeding import plan_feed
@@ -23,8 +25,9 @@ from edgeinfer.models.runner import Runner
 from edgeinfer.models.selection import DEFAULT_THRESHOLD, EVERYTHING, Selection, select
 from edgeinfer.models.views import merge_tiles, shifted, tiles_of
 from edgeinfer.vision.fitting import Placement, place, region_around
-from edgeinfer.vision.pictures import StoredPicture, from_pillow
+from edgeinfer.vision.pictures import StoredPicture, TaggedPicture, from_pillow
 from edgeinfer.vision.tensorize import InputTensor
+from edgeinfer.vision.user_comment import comment_tags
 
 Lap = Callable[[str], None]
 
@@ -46,6 +49,7 @@ class Model:
         self.region = options.region
         if options.tiles and self.kind != Detections.kind:
             raise OptionError("tiles", "only a detector's results can be merged; remove it, or use `region`")
+        self.extra_inputs = ExtraInputs(facts.get("extra_inputs", {}), options.values)
         self._options = options
         self._runner = runner
         self._tensors = threading.local()
@@ -65,53 +69,67 @@ class Model:
 
         Returns `Detections`, `Classes` or an `Embedding`. Raises `InputError` for an unreadable picture.
         """
-        if not isinstance(image, str | os.PathLike):
-            return self.see(Picture.of(_as_rgb(image)))
-        try:
-            return self.see(StoredPicture(Path(image)))
-        except InputError as error:
-            raise InputError(f"{image}: {error}") from None
+        with opened(image) as picture:
+            return self.see(picture)
 
     def see(self, picture: Picture, selection: Selection | None = None) -> Result:
         """As `run`, but on the `region` and in the `tiles` that the options ask for."""
+        extras = self.extra_inputs.of(picture)
         if self.region is None:
-            return self._run_tiled(picture, selection or self.selection)
+            return self._run_tiled(picture, selection or self.selection, extras)
         region = region_around(tuple(np.multiply(self.region, picture.size).ravel().round()), picture.size)
         part = Picture.of(picture.rgb()[region.slices])
-        return shifted(self._run_tiled(part, selection or self.selection), region)
+        return shifted(self._run_tiled(part, selection or self.selection, extras), region)
 
-    def _run_tiled(self, picture: Picture, selection: Selection) -> Result:
-        whole, wanted = self.run(picture, selection), self._options.tiles
+    def _run_tiled(self, picture: Picture, selection: Selection, extras: Array | None) -> Result:
+        whole, wanted = self.run(picture, selection, extras), self._options.tiles
         if not (wanted and isinstance(whole, Detections)):
             return whole
         tiles = tiles_of(picture.size, None if wanted == "auto" else wanted, self.feed.size, self._options.tile_overlap)
         if len(tiles) == 1:
             return whole
-        parts = map(shifted, self.run_each([picture.rgb()[tile.slices] for tile in tiles], selection), tiles)
+        parts = map(shifted, self.run_each([picture.rgb()[tile.slices] for tile in tiles], selection, extras), tiles)
         return merge_tiles(whole, cast("list[Detections]", list(parts)), tiles, picture.size, selection)
 
-    def run(self, picture: Picture | Array, selection: Selection | None = None, lap: Lap = lambda _: None) -> Result:
-        """`lap` is called with the name of each stage as it ends."""
-        if not hasattr(self._tensors, "own"):
-            self._tensors.own = InputTensor(self.feed)
-        tensor: InputTensor = self._tensors.own
+    def run(
+        self,
+        picture: Picture | Array,
+        selection: Selection | None = None,
+        extras: Array | None = None,
+        lap: Lap = lambda _: None,
+    ) -> Result:
+        """Without `extras`, any extra inputs take the card's examples. `lap` is told of each stage as it ends."""
+        tensor = self._own_tensor()
         placement = tensor.fill(picture)
         lap("fitting")
-        with self._runner.outputs(tensor.array) as outputs:
+        with self._runner.outputs(tensor.array, extras) as outputs:
             lap("inference")
             return self._result(outputs, selection or self.selection, placement)
 
-    def run_each(self, pictures: Sequence[Array], selection: Selection | None = None) -> list[Result]:
+    def outputs_for(self, picture: Picture) -> list[Array]:
+        """The model's own output tensors, as float32 and not decoded."""
+        tensor = self._own_tensor()
+        tensor.fill(picture)
+        return self._runner.copied_outputs(tensor.array, self.extra_inputs.of(picture))
+
+    def _own_tensor(self) -> InputTensor:
+        if not hasattr(self._tensors, "own"):
+            self._tensors.own = InputTensor(self.feed)
+        return cast("InputTensor", self._tensors.own)
+
+    def run_each(
+        self, pictures: Sequence[Array], selection: Selection | None = None, extras: Array | None = None
+    ) -> list[Result]:
         """In batches, if the model takes them."""
         if len(pictures) < 2 or self._batch == 1:
-            return [self.run(picture, selection) for picture in pictures]
+            return [self.run(picture, selection, extras) for picture in pictures]
         if not hasattr(self._tensors, "batch"):
             self._tensors.batch = InputTensor(self.feed, self._batch)
         tensor: InputTensor = self._tensors.batch
         results = []
         for start in range(0, len(pictures), self._batch):
             placements = [tensor.fill(each, slot) for slot, each in enumerate(pictures[start : start + self._batch])]
-            with self._runner.batch_outputs(tensor.array, len(placements)) as batch:
+            with self._runner.batch_outputs(tensor.array, len(placements), extras) as batch:
                 results += [
                     self._result(one, selection or self.selection, at)
                     for one, at in zip(batch, placements, strict=True)
@@ -148,6 +166,19 @@ class Model:
             raise OptionError("classes", str(error)) from None
         threshold = self.facts.get("threshold", DEFAULT_THRESHOLD if self.kind == Detections.kind else 0)
         return Selection(threshold, options.iou, options.agnostic_nms, options.max_detections, options.top_k, class_ids)
+
+
+@contextmanager
+def opened(image: str | os.PathLike[str] | Image.Image | Array) -> Iterator[Picture]:
+    """An `InputError` in this block is given the file's name."""
+    if not isinstance(image, str | os.PathLike):
+        rgb = _as_rgb(image)
+        yield TaggedPicture(rgb, partial(comment_tags, image)) if isinstance(image, Image.Image) else Picture.of(rgb)
+        return
+    try:
+        yield StoredPicture(Path(image))
+    except InputError as error:
+        raise InputError(f"{image}: {error}") from None
 
 
 def _as_rgb(image: object) -> Array:

@@ -108,6 +108,14 @@ Normalize = Annotated[
 ]
 
 
+class ExtraInput(PluginOptions):
+    """A number that the model takes beside the picture. It is fed (value - mean) / std."""
+
+    mean: float = 0
+    std: float = Field(default=1, gt=0)
+    example: float = Field(default=0, description="The value for the warm-up and the self-test.")
+
+
 class CardKeys(PluginOptions):
     """How a model is fed and decoded. What is left out is taken from the next in precedence."""
 
@@ -131,6 +139,9 @@ class CardKeys(PluginOptions):
     threshold: Fraction | None = Field(
         default=None, description="The lowest score kept. Default: 0.25, or 0 for classes."
     )
+    extra_inputs: dict[str, ExtraInput] | None = Field(
+        default=None, description="The numbers in the model's second input, in order."
+    )
     decoder_options: dict[str, Any] | None = Field(default=None, description="Keys of the family's own.")
 
     def stated(self) -> dict[str, Any]:
@@ -150,6 +161,9 @@ class ModelOptions(CardKeys):
     max_detections: int = Field(default=300, ge=1)
     classes: OneOrMore[str] | None = Field(default=None, description="Keep only these, by name or id.")
     top_k: int = Field(default=5, ge=1, description="How many classes a classifier reports.")
+    values: dict[str, float] = Field(
+        default={}, description="Constants for extra inputs. They go before a file's EXIF."
+    )
     region: Rectangle | None = Field(default=None, description="See only this part of the frame: two opposite corners.")
     tiles: Tiles | None = Field(default=None, description="Also run on overlapping tiles: `auto`, or COLUMNSxROWS.")
     tile_overlap: float = Field(

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import re
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -12,6 +14,7 @@ import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from edgeinfer.api import Array, InputError, Picture, Size
+from edgeinfer.vision.user_comment import comment_tags
 
 MAX_PIXELS = 256_000_000
 
@@ -53,6 +56,17 @@ def picture_format(start: bytes) -> str | None:
     return next((name for name, mark in _SIGNATURES.items() if re.match(mark, start, re.DOTALL)), None)
 
 
+class TaggedPicture(Picture):
+    """Pixels that are in memory, with the tags of the file that they came from."""
+
+    def __init__(self, rgb: Array, read_tags: Callable[[], Mapping[str, Any]]) -> None:
+        super().__init__(lambda: rgb)
+        self._read_tags = read_tags
+
+    def tags(self) -> Mapping[str, Any]:
+        return self._read_tags()
+
+
 class StoredPicture(Picture):
     """A picture file, or its bytes. A large JPEG is decoded at a half, a quarter or an eighth where that will do."""
 
@@ -74,6 +88,15 @@ class StoredPicture(Picture):
             self._reductions[factor] = read_picture(self._file, factor) if factor > 1 else self.rgb()
         return self._reductions[factor]
 
+    def tags(self) -> dict[str, Any]:
+        with _reading(), _opened(self._file) as stream:
+            return comment_tags(_open(stream))
+
+    def is_turned(self) -> bool:
+        """Whether its EXIF says that it is stored rotated or mirrored."""
+        with _reading(), _opened(self._file) as stream:
+            return _orientation(_open(stream)) in _TURNS
+
     @cached_property
     def _large_jpeg_size(self) -> Size | None:
         try:
@@ -86,9 +109,17 @@ class StoredPicture(Picture):
 
 def read_picture(file: Path | bytes, reduction: int = 1) -> Array:
     """uint8 [height, width, 3]. Raises `InputError`, also for a file that is cut short. Only a JPEG is reduced."""
+    with _reading(), _opened(file) as stream:
+        image = _open(stream)
+        if reduction > 1:
+            image.draft(None, (image.width // reduction, image.height // reduction))
+        return from_pillow(image)
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
     try:
-        with _opened(file) as stream:
-            return _decode(stream, reduction)
+        yield
     except Image.DecompressionBombError:
         raise _too_large() from None
     except InputError:
@@ -104,7 +135,7 @@ def _opened(file: Path | bytes) -> BinaryIO:
     return io.BytesIO(file) if isinstance(file, bytes) else file.open("rb")
 
 
-def _decode(stream: BinaryIO, reduction: int) -> Array:
+def _open(stream: BinaryIO) -> Image.Image:
     start = stream.read(SIGNATURE_BYTES)
     if not start:
         raise InputError("the file is empty")
@@ -121,9 +152,7 @@ def _decode(stream: BinaryIO, reduction: int) -> Array:
         raise
     if image.width * image.height > MAX_PIXELS:
         raise _too_large()
-    if reduction > 1:
-        image.draft(None, (image.width // reduction, image.height // reduction))
-    return from_pillow(image)
+    return image
 
 
 def from_pillow(image: Image.Image) -> Array:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import logging
 import os
-import tempfile
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -13,8 +12,9 @@ from pathlib import Path
 import edgeinfer
 from edgeinfer import machine
 from edgeinfer.api import Backend, describe
+from edgeinfer.documents.writing import write_whole
+from edgeinfer.machine import cache_folder
 from edgeinfer.models.bundle import sha256_of
-from edgeinfer.models.cache import cache_folder
 from edgeinfer.models.choice.standings import Standings
 from edgeinfer.models.loading import Found
 from edgeinfer.registry import Registry
@@ -61,11 +61,7 @@ class Shelf:
     def write(self, standings: Standings, folder: Path | None = None) -> Path | None:
         folder = folder or cache_folder()
         try:
-            folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.NamedTemporaryFile(dir=folder, prefix=_PREFIX, delete=False) as file:
-                os.fchmod(file.fileno(), 0o644)  # Root may be writing it for the service.
-                file.write(standings.model_dump_json().encode())
-            Path(file.name).replace(folder / self._own)
+            write_whole(folder / self._own, standings.model_dump_json().encode())
             others = [path for path in folder.glob(f"{_PREFIX}*") if path.name != self._own]
             for old in sorted(others, key=lambda path: -path.lstat().st_mtime)[_MOST_FILES - 1 :]:
                 old.unlink(missing_ok=True)

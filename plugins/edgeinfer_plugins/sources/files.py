@@ -66,6 +66,7 @@ class FilesOptions(PluginOptions):
 class Files(Source):
     name = "files"
     Options = FilesOptions
+    gives_tags = True
     replays = True
 
     def __init__(self, options: FilesOptions) -> None:

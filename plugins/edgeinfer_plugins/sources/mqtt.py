@@ -35,6 +35,7 @@ class MqttSourceOptions(BrokerOptions):
 class MqttSource(Source):
     name = "mqtt"
     Options = MqttSourceOptions
+    gives_tags = True
     endless = True
 
     def __init__(self, options: MqttSourceOptions) -> None:
