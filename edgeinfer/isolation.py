@@ -45,8 +45,12 @@ def call_in_child(function: Callable[..., T], *arguments: Any, seconds: float) -
     return cast("T", result)
 
 
+def die_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)
+
+
 def _serve() -> None:
-    ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, signal.SIGKILL)  # A hung child mustn't outlive its parent.
+    die_with_parent()  # It may hang, and mustn't be left behind.
     answer = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     outcome: tuple[Any, str | None]

@@ -175,7 +175,7 @@ def test_a_variant_that_loses_too_much_is_left_out(colours):
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_balancing_changes_nothing_and_weights_cannot_overflow_without_vnni(backend):
     graph = editing.read_plain(small_classifier(), (1, 3, 32, 32))
-    inputs = list(np.random.default_rng(0).normal(0, 1, (8, 1, 3, 32, 32)).astype(np.float32))
+    inputs = list(np.random.default_rng(0).normal(0, 1, (8, 1, 1, 3, 32, 32)).astype(np.float32))
 
     def outputs(graph):
         return np.array([each["y"] for each in tensors_of(graph, ["y"], inputs)])

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
+from types import MappingProxyType
 from typing import ClassVar, Literal, NamedTuple
 
 from edgeinfer.api.frames import Frame
@@ -52,6 +53,8 @@ class Node(Plugin, ABC):
     """A model hands a node that makes tracks its weak boxes too."""
     readings: ClassVar[tuple[Reading, ...]] = ()
     raises_events: ClassVar[bool] = False
+    classifiers: Mapping[str, str] = MappingProxyType({})
+    """By option: a classifier on crops whose answers it reads. The host checks that it comes before this node."""
 
     @abstractmethod
     def __init__(self, options: PluginOptions) -> None: ...

@@ -60,7 +60,7 @@ def evaluate(
             loaded, dataset, chosen, workers=budget.workers, threshold=options.threshold, advance=bar.advance
         )
     if save:
-        save_mistakes(done.mistakes, dataset.names, save)
+        save_mistakes(done.mistakes, dataset.names, loaded.selection.threshold, save)
     report = {"model": loaded.summary(), **done.report}
     _warn_of_gaps(report)
     terminal.report(report, *_show(report, str(loaded)), exit_code=int(bool(report["unreadable"])))

@@ -28,6 +28,8 @@ from edgeinfer.registry import Registry
 
 log = logging.getLogger(__name__)
 
+BROKER_PASSWORD = "MQTT_PASSWORD"
+
 _USER_PART = re.compile(r"(\w+://)([^:/@]*):(.*)@([^@]*)", re.DOTALL)
 _IDLE_SECONDS = 30
 _SUBSTREAM_FACTOR = 2
@@ -37,8 +39,8 @@ def first_config(
     uri: str, reference: str, options: ModelOptions, flags: dict[str, Any], broker: str | None, terminal: Terminal
 ) -> str:
     registry = Registry()
-    camera, sink = _split_credentials(uri, "EDGEINFER"), _split_credentials(broker or "", "EDGEINFER_MQTT")
-    terminal.scrubber.learn(each.get("password", "") for each in (camera, sink))
+    camera = _split_credentials(uri, "EDGEINFER")
+    terminal.scrubber.learn([camera.get("password", "")])
     model = load_model(reference, options, registry, Budget.for_one())
     source = open_source(registry=registry, **camera)
     picture = _first_picture(source, uri)
@@ -61,15 +63,16 @@ def first_config(
         lines.append(f"    # classes: {_scalar([model.labels[0]])}    # keep only these")
     lines += ["", "sinks:"]
     if broker:
-        _try_broker(sink, registry, terminal)
-        lines += [
-            "  broker:",
-            *_keys(_written(sink, "MQTT_PASSWORD")),
-            "    # topic: edgeinfer/gate    # default: edgeinfer/<device_id>",
-        ]
+        try_broker(broker, registry, terminal)
+        lines += broker_lines(broker)
     else:
         lines += ["  console: {type: stdout}", "  # broker: {uri: mqtt://localhost:1883}"]
     return "\n".join(lines) + "\n"
+
+
+def broker_lines(uri: str, *, quietly: bool = False) -> list[str]:
+    keys = _written(_split_credentials(uri, "EDGEINFER_MQTT"), BROKER_PASSWORD, quietly=quietly)
+    return ["  broker:", *_keys(keys), "    # topic: edgeinfer/gate    # default: edgeinfer/<device_id>"]
 
 
 def _split_credentials(uri: str, prefix: str) -> dict[str, str]:
@@ -80,7 +83,7 @@ def _split_credentials(uri: str, prefix: str) -> dict[str, str]:
     return {"uri": uri}
 
 
-def _written(keys: dict[str, str], variable: str) -> dict[str, str]:
+def _written(keys: dict[str, str], variable: str, *, quietly: bool = False) -> dict[str, str]:
     """The config gets a variable in place of the password, so that it can be shown and kept in Git."""
     uri = keys["uri"]
     written = keys | {
@@ -88,7 +91,7 @@ def _written(keys: dict[str, str], variable: str) -> dict[str, str]:
     }
     if "password" in keys:
         written["password"] = f"\0{{{variable}}}"
-    if "\0" in "".join(written.values()):
+    if "\0" in "".join(written.values()) and not quietly:
         log.warning("the config reads a password from %s: export it, or add it to the service's secrets", variable)
     return written
 
@@ -104,14 +107,17 @@ def _first_picture(source: Source, uri: str) -> Picture:
     raise InputError(f"{shown_name(uri)} gave no picture; check the address")
 
 
-def _try_broker(keys: dict[str, str], registry: Registry, terminal: Terminal) -> None:
-    problems = Problems()
+def try_broker(uri: str, registry: Registry, terminal: Terminal) -> str:
+    """Returns the password that it took."""
+    keys, problems = _split_credentials(uri, "EDGEINFER_MQTT"), Problems()
+    terminal.scrubber.learn([password := keys.get("password", "")])
     entry = read_addressed(keys, SinkKeys, registry.sinks, problems, ("--mqtt",))
     problems.raise_if_any()
     assert entry
     sink = entry.plugin(entry.options, SinkContext("init", "init", instance_id(Path()), terminal.stdout))
     sink.try_out()
     log.info("%s accepts the connection", public_address(keys["uri"]))
+    return password
 
 
 def _absolute(path: str) -> str:

@@ -45,12 +45,14 @@ def with_flags(groups: Mapping[str, Sequence[Flag]]) -> Callable[[Command], Comm
 
 
 def flag_for(key: str) -> str:
-    return {"values": "--value", "start": "--from"}.get(key, f"--{key.replace('_', '-')}")
+    return {"values": "--value", "start_from": "--from"}.get(key, f"--{key.replace('_', '-')}")
 
 
 def wrong_usage(error: Exception) -> typer.BadParameter:
     """For the first fault in a `ConfigError` about keys that were given as flags."""
     key, _, message = str(error).partition("\n")[0].partition(": ")
+    if not message:
+        return typer.BadParameter(key)
     return typer.BadParameter(message, param_hint=flag_for(key.partition(".")[0].partition("[")[0]))
 
 

@@ -19,6 +19,7 @@ _START_UP_SECONDS = 2
 
 # By name: the module, and the function of the same name in it.
 _COMMANDS = {
+    "demo": "demo",
     "predict": "predict",
     "init": "init",
     "run": "run",
@@ -30,6 +31,8 @@ _COMMANDS = {
     "eval": "evaluate",
     "bench": "bench",
     "optimize": "optimize",
+    "train": "train",
+    "export": "export",
     "pull": "pull",
     "pack": "pack",
     "schema": "schema",

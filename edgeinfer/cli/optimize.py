@@ -10,10 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
-from edgeinfer.cli.extras import require_extra
 from edgeinfer.cli.model_flags import CARD, RESULTS, ModelArgument, model_options, with_model_flags
 from edgeinfer.cli.progress import ProgressBar
 from edgeinfer.cli.terminal import JsonFlag, Terminal, table
+from edgeinfer.extras import require_extra
 
 
 @with_model_flags(RESULTS, CARD)
@@ -64,7 +64,7 @@ def optimize(
             f"{model}: optimize needs ONNX in f32, and this is {file.format} in {file.precision}; export it so"
         )
     if str(found.located.card.values.get("family")).endswith("-maps"):
-        raise ModelError(f"{model}: it has been optimised already; start from the original file")
+        raise ModelError(f"{model}: it has been optimised already; start from the original file, or `export` its run")
     original = open_model(replace(found, files=floats[:1]), registry, one_thread_each())
     if dataset := open_dataset(data) if data else None:
         require_same_kind(original, dataset)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,6 +36,14 @@ def judge(found: Array, truth: Array, crowd: Array, ignored: Array) -> Array:
     return verdicts
 
 
+class Curve(NamedTuple):
+    """At IoU 0.5, as the threshold falls through each box's score."""
+
+    scores: Array
+    precision: Array
+    recall: Array
+
+
 @dataclass
 class ClassTally:
     boxes: int = 0
@@ -45,6 +55,13 @@ class ClassTally:
         self._scores.append(scores[:_MOST_DETECTIONS])
         self._verdicts.append(verdicts[:, :_MOST_DETECTIONS])
 
+    def curve(self) -> Curve:
+        scores, verdicts = np.concatenate(self._scores), np.concatenate(self._verdicts, axis=1)[0]
+        order = np.argsort(-scores, kind="stable")
+        order = order[verdicts[order] != IGNORED]
+        hits = np.cumsum(verdicts[order])
+        return Curve(scores[order], hits / np.arange(1, len(hits) + 1), hits / self.boxes)
+
     def average_precisions(self) -> Array:
         """One for each of `IOU_THRESHOLDS`. The class must have true boxes."""
         order = np.argsort(-np.concatenate(self._scores), kind="stable")
@@ -55,3 +72,14 @@ class ClassTally:
             best_from_here = np.append(np.maximum.accumulate(precision[::-1])[::-1], 0)
             averages.append(best_from_here[np.searchsorted(hits / self.boxes, _RECALL_LEVELS)].mean())
         return np.array(averages)
+
+
+def best_threshold(curves: Iterable[Curve]) -> float:
+    """The one with the highest F1, on average over the classes. Of equals, the middle one."""
+    thresholds = np.arange(5, 96) / 100
+    totals = np.zeros(len(thresholds))
+    for scores, precision, recall in curves:
+        f1 = np.append(0, 2 * precision * recall / np.maximum(precision + recall, 1e-12))
+        totals += f1[np.searchsorted(-scores, -thresholds, side="right")]
+    best = thresholds[totals >= totals.max() - 1e-9]
+    return float(best[len(best) // 2])

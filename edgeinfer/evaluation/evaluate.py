@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from edgeinfer.api import Classes, InputError, Json, ModelError, Result, Size
 from edgeinfer.datasets import Boxes, Dataset, Sample
+from edgeinfer.evaluation.average_precision import Curve
 from edgeinfer.evaluation.class_matching import match_classes
 from edgeinfer.evaluation.scorers import BoxScorer, ClassScorer, Scorer
 from edgeinfer.models.model import Model
@@ -33,6 +34,8 @@ class Evaluation:
     report: Json
     mistakes: Sequence[Mistake]
     """The worst first."""
+    curves: Mapping[str, Curve]
+    """A detector's, by class."""
 
 
 def require_same_kind(model: Model, data: Dataset) -> None:
@@ -57,7 +60,7 @@ def evaluate(
         names = {name for class_id, name in match.from_model.items() if class_id in kept}
         match = replace(match, from_data={n: name for n, name in match.from_data.items() if name in names})
     samples = [each for each in data.splits[split] if isinstance(each.truth, Boxes) or each.truth in match.from_data]
-    scorer: Scorer = ClassScorer(match) if data.kind == Classes.kind else BoxScorer(match)
+    scorer: Scorer = ClassScorer(match) if data.kind == Classes.kind else BoxScorer(match, model.selection.threshold)
     if threshold is None:
         threshold = 0 if data.kind == Classes.kind else BOX_THRESHOLD
     mistakes: list[Mistake] = []
@@ -89,7 +92,7 @@ def evaluate(
         "matched_by_index": match.by_index,
         "unreadable": unreadable,
     }
-    return Evaluation(report, mistakes)
+    return Evaluation(report, mistakes, scorer.curves() if isinstance(scorer, BoxScorer) else {})
 
 
 def _answers(

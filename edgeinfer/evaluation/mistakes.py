@@ -5,36 +5,38 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
 from PIL import Image
 
 from edgeinfer.api import Detections, Size
 from edgeinfer.datasets import Boxes
 from edgeinfer.evaluation.evaluate import Mistake
-from edgeinfer.models.selection import DEFAULT_THRESHOLD
+from edgeinfer.models.agreement import strongest
 from edgeinfer.vision.drawing import Canvas
+from edgeinfer.vision.fitting import enlarged, shrink_to
 
 _WHITE = (255, 255, 255)
-_SMALLEST_SIDE = 320
+_SIDE = 224
+_ANSWERS_SHOWN = 2
 
 
-def save_mistakes(mistakes: Sequence[Mistake], names: Sequence[str], folder: Path) -> None:
+def save_mistakes(mistakes: Sequence[Mistake], names: Sequence[str], threshold: float, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for rank, mistake in enumerate(mistakes, 1):
-        draw_mistake(mistake, names).save(folder / f"{rank:02}-{Path(mistake.sample.name).stem[:200]}.jpg", quality=90)
+        draw_mistake(mistake, names, threshold).save(
+            folder / f"{rank:02}-{Path(mistake.sample.name).stem[:200]}.jpg", quality=90
+        )
 
 
-def draw_mistake(mistake: Mistake, names: Sequence[str]) -> Image.Image:
+def draw_mistake(mistake: Mistake, names: Sequence[str], threshold: float) -> Image.Image:
     rgb, truth, result = mistake.sample.read(), mistake.sample.truth, mistake.result
     if isinstance(truth, Boxes) and isinstance(result, Detections):
         canvas = Canvas(rgb)
         for row, box in zip(truth.rows, truth.in_pixels(Size(*canvas.image.size)), strict=True):
             canvas.box(box, names[row.class_id], _WHITE, below=True)
-        canvas.result(result[result.scores >= DEFAULT_THRESHOLD])
+        canvas.result(result[result.scores >= threshold])
         return canvas.image
     assert isinstance(truth, int)
-    zoom = -(-_SMALLEST_SIDE // max(rgb.shape[:2]))  # A thumbnail has no room for captions.
-    canvas = Canvas(cv2.resize(rgb, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_NEAREST))
+    canvas = Canvas(enlarged(shrink_to(rgb, _SIDE), _SIDE))  # A thumbnail has no room for captions.
     canvas.caption(f"true: {names[truth]}", _WHITE)
-    canvas.result(result)
+    canvas.result(strongest(result, _ANSWERS_SHOWN))
     return canvas.image

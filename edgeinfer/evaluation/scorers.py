@@ -9,7 +9,7 @@ import numpy as np
 
 from edgeinfer.api import Classes, Detections, Json, Result, Size
 from edgeinfer.datasets import Boxes, Sample
-from edgeinfer.evaluation.average_precision import HIT, MISS, ClassTally, judge
+from edgeinfer.evaluation.average_precision import HIT, MISS, ClassTally, Curve, judge
 from edgeinfer.evaluation.class_matching import ClassMatch
 from edgeinfer.models.selection import DEFAULT_THRESHOLD
 
@@ -63,8 +63,9 @@ class ClassScorer:
 
 
 class BoxScorer:
-    def __init__(self, match: ClassMatch) -> None:
-        self._match = match
+    def __init__(self, match: ClassMatch, shown_from: float = DEFAULT_THRESHOLD) -> None:
+        """A picture's mistakes are counted among the boxes that score `shown_from`."""
+        self._match, self._shown_from = match, shown_from
         self._tallies: dict[str, ClassTally] = defaultdict(ClassTally)
 
     def add(self, sample: Sample, result: Result, size: Size) -> float:
@@ -81,9 +82,13 @@ class BoxScorer:
             verdicts = judge(found.boxes.astype(np.float64), corners[true], crowd[true], ignored[true])
             counted = int((true & ~ignored).sum())
             self._tallies[name].add(found.scores, verdicts, counted)
-            shown = verdicts[0, found.scores >= DEFAULT_THRESHOLD]
+            shown = verdicts[0, found.scores >= self._shown_from]
             mistakes += counted - int((shown == HIT).sum()) + int((shown == MISS).sum())
         return mistakes
+
+    def curves(self) -> dict[str, Curve]:
+        names = dict.fromkeys(self._match.from_data.values())
+        return {name: self._tallies[name].curve() for name in names if self._tallies[name].boxes}
 
     def report(self) -> Json:
         names = [name for name in dict.fromkeys(self._match.from_data.values()) if self._tallies[name].boxes]

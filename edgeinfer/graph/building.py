@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from edgeinfer.api import FRAME, Classes, Detections, DeviceUnavailableError, Node, RefusedError
+from edgeinfer.api import FRAME, Classes, Detections, DeviceUnavailableError, Node, RefusedError, suggest
 from edgeinfer.config.plan import ModelPlan, NodePlan, Plan
 from edgeinfer.config.sections import ALL_CLASSES
 from edgeinfer.documents.problems import Problem
@@ -137,6 +137,20 @@ class _Builder:
         needs_tracks = node.step.plugin and node.step.plugin.tracks == "needs"
         if needs_tracks and not (self._plan.problems.found or self._is_given_tracks(node.name)):
             raise OptionError("input", "this node needs the tracks of one tracker; put a `type: track` node before it")
+        if isinstance(node.step, PluginStep) and not self._plan.problems.found:
+            before = self._classifiers_before(node.name)
+            for key, wanted in (pair for each in node.step.by_source.values() for pair in each.classifiers.items()):
+                if wanted not in before:
+                    raise OptionError(
+                        key, f"no classifier on crops before this node is called so; {suggest(wanted, before)}"
+                    )
+
+    def _classifiers_before(self, name: str) -> list[str]:
+        feeding = [self.nodes[each] for each in self._plan.wiring[name].inputs if each in self.nodes]
+        own = [
+            each.name for each in feeding if isinstance(each.step, CropModel) and each.step.model.kind == Classes.kind
+        ]
+        return own + [earlier for each in feeding for earlier in self._classifiers_before(each.name)]
 
     @contextmanager
     def _faults_of(self, name: str, usual_key: str) -> Iterator[None]:

@@ -19,11 +19,11 @@ def tolerance_for(precision: str) -> float:
     return TOLERANCES.get(precision, TOLERANCES["f32"])
 
 
-def strongest(result: Result) -> Result:
+def strongest(result: Result, count: int = _STRONGEST) -> Result:
     """The part of a result that is compared. It is taken whatever the threshold, so that it isn't empty."""
     if isinstance(result, Classes):
-        return Classes(result.scores[:_STRONGEST], result.class_ids[:_STRONGEST], result.labels[:_STRONGEST])
-    return result[:_STRONGEST] if isinstance(result, Detections) else result
+        return Classes(result.scores[:count], result.class_ids[:count], result.labels[:count])
+    return result[:count] if isinstance(result, Detections) else result
 
 
 def difference(expected: Result, found: Result) -> float:

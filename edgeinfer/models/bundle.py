@@ -42,7 +42,9 @@ class Variant(PluginOptions):
         default=None,
         description="How far its scores may lie from the self-test's. The default depends on the precision.",
     )
-    made_for: str | None = Field(default=None, description="The one backend that `auto` measures it on.")
+    made_for: str | None = Field(
+        default=None, description="The backend that prefers it, and that `auto` measures it on."
+    )
 
 
 class BundleCard(Card):

@@ -45,6 +45,11 @@ class Found:
     located: Located
     files: Sequence[Contents]
 
+    def is_meant(self, pair: Candidate) -> bool:
+        """False for a bundle's file on another engine than the one that it was made for."""
+        bundle = self.located.bundle
+        return not bundle or bundle.variant_at(pair.contents.file.path).made_for in (None, pair.engine.name)
+
 
 @contextmanager
 def refusals_naming(reference: str) -> Iterator[None]:
@@ -88,7 +93,8 @@ def open_model(
     failures: list[ModelError] = []
     with refusals_naming(found.reference):
         attempts = [_attempt(found, each, registry) for each in preferred]
-        attempts += [(each, found.options) for each in candidates(found.files, found.options, registry)]
+        pairs = sorted(candidates(found.files, found.options, registry), key=lambda each: not found.is_meant(each))
+        attempts += [(each, found.options) for each in pairs]
         for number, (candidate, options) in enumerate(attempts):
             facts, family = _known_facts(options, found.located.card, candidate.contents, registry)
             try:

@@ -106,6 +106,12 @@ class Model:
             lap("inference")
             return self._result(outputs, selection or self.selection, placement)
 
+    def inputs_for(self, picture: Picture | Array) -> list[Array]:
+        """The tensors that it would be fed. With a bare array, any extra inputs take the card's examples."""
+        (tensor := InputTensor(self.feed)).fill(picture)
+        extras = self.extra_inputs.of(picture) if isinstance(picture, Picture) else self.extra_inputs.example()
+        return [tensor.array, *([extras[None]] if extras is not None and extras.size else [])]
+
     def outputs_for(self, picture: Picture) -> list[Array]:
         """The model's own output tensors, as float32 and not decoded."""
         tensor = self._own_tensor()

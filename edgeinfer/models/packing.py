@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from edgeinfer.api import Array, EdgeInferError, ModelError
-from edgeinfer.models.agreement import TOLERANCES
+from edgeinfer.models.agreement import TOLERANCES, difference, strongest
 from edgeinfer.models.bundle import CARD_NAME, sha256_of
 from edgeinfer.models.card import card_text, card_values
 from edgeinfer.models.engines import Budget
@@ -32,6 +32,18 @@ def require_free(folder: Path) -> None:
         raise EdgeInferError(f"{folder} already exists; remove it, or choose another folder")
 
 
+def steadiest_picture(
+    reference: Model, models: Sequence[Model], pictures: Sequence[Array]
+) -> tuple[Array, list[float]]:
+    """For a self-test: the one on which the models differ least from the reference, and by how much each does."""
+
+    def gaps(picture: Array) -> list[float]:
+        expected = strongest(reference.run(picture, EVERYTHING))
+        return [difference(expected, model.run(picture, EVERYTHING)) for model in models]
+
+    return min(((each, gaps(each)) for each in pictures), key=lambda pair: max(pair[1]))
+
+
 def write_bundle(
     models: Sequence[Model],
     picture: Array,
@@ -40,6 +52,7 @@ def write_bundle(
     *,
     reference: Model | None = None,
     made_for: Mapping[str, str] | None = None,
+    least_score: float = TOLERANCES["int8"],
 ) -> None:
     """`models` are forms of one model. `reference`, or else the first, gives the expected answers.
 
@@ -50,16 +63,18 @@ def write_bundle(
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".packing-") as scratch:
         staged = Path(scratch, folder.name)
         staged.mkdir()
-        _stage(models, reference or models[0], picture, staged, made_for or {})
+        _stage(models, reference or models[0], picture, staged, made_for or {}, least_score)
         for model in models:
             load_model(str(staged / model.file.path.name), ModelOptions(), registry, Budget.for_one())
         staged.replace(folder)
 
 
-def _stage(models: Sequence[Model], first: Model, picture: Array, folder: Path, made_for: Mapping[str, str]) -> None:
+def _stage(
+    models: Sequence[Model], first: Model, picture: Array, folder: Path, made_for: Mapping[str, str], least_score: float
+) -> None:
     picture = shrink_to(picture, max(first.feed.size))
     expected = expectation(first.run(picture, EVERYTHING))
-    if "answers" in expected and max((row["score"] for row in expected["answers"]), default=0) <= TOLERANCES["int8"]:
+    if "answers" in expected and max((row["score"] for row in expected["answers"]), default=0) <= least_score:
         raise ModelError("the model finds too little in this picture to prove anything; choose a clearer one")
     Image.fromarray(picture).save(folder / _PICTURE_NAME)
     for model in models:

@@ -69,7 +69,7 @@ class Runner:
     def _run(self, tensor: Array, extras: Array | None) -> Iterator[list[Array]]:
         inputs = [tensor]
         if self._extras_at is not None and self._extras_spec:
-            row = _as_stored(self._example if extras is None else extras, self._extras_spec)
+            row = as_stored(self._example if extras is None else extras, self._extras_spec)
             inputs.insert(self._extras_at, np.tile(row, (len(tensor), 1)))
         with self._lock:
             session = self._idle.pop() if self._idle else self.backend.open_session()
@@ -113,7 +113,7 @@ def _place_of_extras(inputs: Sequence[TensorSpec], declared: Mapping[str, ExtraI
     return places[0] if declared else None
 
 
-def _as_stored(values: Array, spec: TensorSpec) -> Array:
+def as_stored(values: Array, spec: TensorSpec) -> Array:
     if spec.quantization:
         limits = np.iinfo(spec.dtype)
         values = np.rint(values / spec.quantization.scale + spec.quantization.zero_point).clip(limits.min, limits.max)

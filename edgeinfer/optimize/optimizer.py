@@ -8,13 +8,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from edgeinfer.api import Array, Classes, Detections, InputError, Json, ModelError
+from edgeinfer.api import Classes, Detections, InputError, Json, ModelError
 from edgeinfer.datasets import Dataset
-from edgeinfer.models.agreement import difference, strongest, tolerance_for
+from edgeinfer.models.agreement import tolerance_for
 from edgeinfer.models.model import Model
 from edgeinfer.models.options import ModelOptions
-from edgeinfer.models.packing import write_bundle
-from edgeinfer.models.selection import EVERYTHING
+from edgeinfer.models.packing import steadiest_picture, write_bundle
 from edgeinfer.optimize.editing import NotApplicableError
 from edgeinfer.optimize.footage import Footage
 from edgeinfer.optimize.int8.quantize import BACKENDS, quantize
@@ -25,7 +24,6 @@ from edgeinfer.optimize.verifying import accuracy, agreement, answers_of, millis
 from edgeinfer.optimize.workbench import Draft, Workbench
 from edgeinfer.registry import Registry
 from edgeinfer.vision.fitting import shrink_to
-from edgeinfer.vision.tensorize import InputTensor
 
 log = logging.getLogger(__name__)
 
@@ -110,7 +108,7 @@ class Optimizer:
 
     def _quantised(self, rewriter: Rewriter, bench: Workbench) -> Iterator[_Variant]:
         frames = [each.rgb for each in self._footage.calibration]
-        inputs = _tensors(rewriter.model, with_variety(frames))
+        inputs = [rewriter.model.inputs_for(each) for each in with_variety(frames)]
         for backend in BACKENDS:
             step = f"INT8 for {backend}"
             try:
@@ -164,24 +162,13 @@ class Optimizer:
         if plain.left_out:
             raise ModelError(f"even in float the rewritten model is too far from the original: {plain.left_out}")
 
-        def gaps(picture: Array) -> list[float]:
-            expected = strongest(plain.model.run(picture, EVERYTHING))
-            return [difference(expected, each.model.run(picture, EVERYTHING)) for each in variants]
-
-        picture = min(self._self_test_pictures, key=lambda each: max(gaps(each)))
-        for variant, gap in zip(variants, gaps(picture), strict=True):
+        picture, gaps = steadiest_picture(plain.model, [each.model for each in variants], self._self_test_pictures)
+        for variant, gap in zip(variants, gaps, strict=True):
             if gap > tolerance_for(variant.model.backend.precision):
                 variant.left_out = f"its scores are off by {gap:.2f} on the self-test"
         models = [each.model for each in variants if not each.left_out]
         made_for = {each.file.path.name: each.backend.name for each in models if each is not plain.model}
         write_bundle(models, picture, out, self._registry, reference=plain.model, made_for=made_for)
-
-
-def _tensors(model: Model, pictures: Sequence[Array]) -> list[Array]:
-    tensors = [InputTensor(model.feed) for _ in pictures]
-    for tensor, picture in zip(tensors, pictures, strict=True):
-        tensor.fill(picture)
-    return [tensor.array for tensor in tensors]
 
 
 def _describe(variant: _Variant, original: _Variant, ms: float, original_ms: float) -> Json:

@@ -33,6 +33,15 @@ def one_thread_each() -> Budget:
     return Budget(usable_cores(), 1)
 
 
+def as_openvino(onnx_file: Path) -> Path:
+    """Writes it beside the ONNX file."""
+    openvino = import_engine("openvino", install="pip install openvino")
+    openvino.save_model(
+        openvino.convert_model(onnx_file), path := onnx_file.with_suffix(".xml"), compress_to_fp16=False
+    )
+    return path
+
+
 class Workbench:
     def __init__(self, scratch: Path, registry: Registry, choices: Mapping[str, Any]) -> None:
         """`choices` are the options that select results, such as `iou`."""
@@ -42,7 +51,6 @@ class Workbench:
         path = Path(tempfile.mkdtemp(dir=self._scratch), f"{name}.onnx")
         onnx.save(draft.graph, path)
         if backend == "openvino":  # Its own format loads in half the time.
-            openvino = import_engine("openvino", install="pip install openvino")
-            openvino.save_model(openvino.convert_model(path), path := path.with_suffix(".xml"), compress_to_fp16=False)
+            path = as_openvino(path)
         options = {**self._choices, **draft.card, "backend": backend, "device": "cpu"}
         return load_model(str(path), check_options(options), self._registry, one_thread_each())

@@ -90,6 +90,12 @@ def shrink_to(pixels: Array, longest_side: int) -> Array:
     return resize(pixels, Size(max(1, round(width * scale)), max(1, round(height * scale))), antialias=True)
 
 
+def enlarged(pixels: Array, longest_side: int) -> Array:
+    """By a whole factor and without smoothing, to at least this size."""
+    zoom = -(-longest_side // max(pixels.shape[:2]))
+    return pixels.repeat(zoom, axis=0).repeat(zoom, axis=1)
+
+
 def region_around(box: tuple[float, float, float, float], picture: Size) -> Region:
     """The whole pixels that a box touches: at least one, and all inside the picture."""
     left = min(max(int(box[0]), 0), picture.width - 1)

@@ -83,9 +83,8 @@ class Contest:
         return Contender(variant, pair.engine.name, device, self._found.options.precision)
 
     def _is_meant(self, pair: Candidate) -> bool:
-        if self._bundle is None or len(self._found.files) == 1 or self._found.options.backend != "auto":
-            return True
-        return self._bundle.variant_at(pair.contents.file.path).made_for in (None, pair.engine.name)
+        found = self._found
+        return len(found.files) == 1 or found.options.backend != "auto" or found.is_meant(pair)
 
     def _probe(self, backends: set[str]) -> dict[str, EngineInfo]:
         with ThreadPoolExecutor() as pool:

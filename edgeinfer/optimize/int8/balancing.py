@@ -13,7 +13,7 @@ from onnx import ModelProto, NodeProto, helper
 
 from edgeinfer.api import Array
 from edgeinfer.optimize import editing
-from edgeinfer.optimize.int8.calibration import LEVELS, tensors_of
+from edgeinfer.optimize.int8.calibration import LEVELS, Inputs, tensors_of
 from edgeinfer.optimize.int8.layout import BALANCED, SILU_FLOOR, quantisable
 from edgeinfer.optimize.pixels import as_pixels
 
@@ -25,7 +25,7 @@ _WORTH_AN_OPERATOR = 1.5
 _WORTH_A_PASS = 2.0
 
 
-def balance(original: ModelProto, inputs: Sequence[Array], *, every_step: bool) -> ModelProto:
+def balance(original: ModelProto, inputs: Sequence[Inputs], *, every_step: bool) -> ModelProto:
     model = editing.copied(original)
     made_by, readers = editing.producers(model), editing.readers(model)
     convolutions = {node.name for node in quantisable(model)}

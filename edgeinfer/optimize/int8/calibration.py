@@ -16,6 +16,9 @@ from edgeinfer.optimize.int8.layout import Layout
 
 LEVELS = 255
 
+Inputs = Sequence[Array]
+"""For one run: the picture, and any extra inputs."""
+
 _PATCHES_PER_FRAME = 256
 _VALUES_SAMPLED = 50_000
 _TAIL_START = 0.2
@@ -68,7 +71,7 @@ class Observations:
     """By convolution: samples [N, channels, taps] of its input."""
 
 
-def tensors_of(model: ModelProto, names: Sequence[str], inputs: Iterable[Array]) -> Iterator[dict[str, Array]]:
+def tensors_of(model: ModelProto, names: Sequence[str], inputs: Iterable[Inputs]) -> Iterator[dict[str, Array]]:
     """These inner tensors, for each input."""
     if not names:
         return
@@ -79,11 +82,12 @@ def tensors_of(model: ModelProto, names: Sequence[str], inputs: Iterable[Array])
     settings.intra_op_num_threads = usable_cores()
     settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(probed.SerializeToString(), settings, ["CPUExecutionProvider"])
-    for tensor in inputs:
-        yield dict(zip(names, session.run(names, {model.graph.input[0].name: tensor}), strict=True))
+    for tensors in inputs:
+        fed = {port.name: tensor for port, tensor in zip(model.graph.input, tensors, strict=True)}
+        yield dict(zip(names, session.run(list(names), fed), strict=True))
 
 
-def observe(model: ModelProto, layout: Layout, inputs: Sequence[Array]) -> Observations:
+def observe(model: ModelProto, layout: Layout, inputs: Sequence[Inputs]) -> Observations:
     kernels = {each.name: tuple(each.dims[2:]) for each in model.graph.initializer}
     names = sorted({name for group in layout.groups for name in group} - kernels.keys())
     seen = Observations({name: Spread() for name in names}, {node.name: [] for node in layout.convolutions})

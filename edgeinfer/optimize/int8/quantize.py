@@ -11,7 +11,7 @@ from onnx import ModelProto, NodeProto, helper
 from edgeinfer.api import Array, Quantization
 from edgeinfer.optimize import editing
 from edgeinfer.optimize.int8.balancing import balance
-from edgeinfer.optimize.int8.calibration import LEVELS, Observations, best_range, observe
+from edgeinfer.optimize.int8.calibration import LEVELS, Inputs, Observations, best_range, observe
 from edgeinfer.optimize.int8.layout import Layout, plan_layout
 from edgeinfer.optimize.int8.rounding import Layer, Rounded
 from edgeinfer.optimize.pixels import as_pixels
@@ -22,7 +22,7 @@ _MOST_NOISE = 0.06
 """A convolution stays in float if rounding its input would change its output by more than this share."""
 
 
-def quantize(original: ModelProto, inputs: Sequence[Array], backend: str) -> tuple[ModelProto, int]:
+def quantize(original: ModelProto, inputs: Sequence[Inputs], backend: str) -> tuple[ModelProto, int]:
     """`inputs` are made from real frames. Also returns how many convolutions were too sensitive."""
     every_step = backend == "onnxruntime"
     model = balance(original, inputs, every_step=every_step)

@@ -80,11 +80,12 @@ class Line(Node):
     readings = (Reading(("counts", "in"), "total", "in"), Reading(("counts", "out"), "total", "out"))
 
     def __init__(self, options: LineOptions) -> None:
-        self._options = options
+        self._options, self.classifiers = options, options.classifiers
         self._walkers: dict[int, _Walker] = {}
 
     def process(self, frame: Frame, given: Result | None) -> Crossings:
         assert isinstance(given, Detections)
+        given = self._options.relabelled(given)
         assert given.tracking
         assert given.track_ids is not None
         width, height = frame.picture.size

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -19,6 +20,18 @@ class PlaceOptions(PluginOptions):
     margin: float = Field(
         default=0.25, ge=0, le=2, description="How far past the edge counts as across, in shorter sides of the box."
     )
+    by: str | None = Field(default=None, description="Count by the answer of this classifier on the crops.")
+
+    @property
+    def classifiers(self) -> dict[str, str]:
+        return {"by": self.by} if self.by else {}
+
+    def relabelled(self, tracks: Detections) -> Detections:
+        """An object that the classifier has no answer for keeps its own label."""
+        if self.by not in tracks.attached:
+            return tracks
+        answers = [each.state()["label"] if isinstance(each, Classes) else None for each in tracks.attached[self.by]]
+        return replace(tracks, labels=tuple(answer or own for answer, own in zip(answers, tracks.labels, strict=True)))
 
     def anchors(self, boxes: Array) -> Array:
         """[N, 2] in pixels."""

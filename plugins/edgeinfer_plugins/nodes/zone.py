@@ -64,11 +64,12 @@ class Zone(Node):
     readings = (Reading(("count",), "count"), Reading(("count",), "flag", "occupied"))
 
     def __init__(self, options: ZoneOptions) -> None:
-        self._options = options
+        self._options, self.classifiers = options, options.classifiers
         self._stays: dict[int, _Stay] = {}
 
     def process(self, frame: Frame, given: Result | None) -> Occupancy:
         assert isinstance(given, Detections)
+        given = self._options.relabelled(given)
         assert given.tracking
         assert given.track_ids is not None
         options, stays, now = self._options, self._stays, frame.clock

@@ -1,6 +1,7 @@
 """Files, streams and cameras."""
 
 from edgeinfer.api import Source, hookimpl
+from edgeinfer_plugins.sources.belt import Belt
 from edgeinfer_plugins.sources.files import Files
 from edgeinfer_plugins.sources.mqtt import MqttSource
 from edgeinfer_plugins.sources.rpicam import RpiCam
@@ -10,4 +11,4 @@ from edgeinfer_plugins.sources.v4l2 import V4l2
 
 @hookimpl
 def edgeinfer_sources() -> list[type[Source]]:
-    return [Files, MqttSource, RpiCam, Stream, V4l2]
+    return [Belt, Files, MqttSource, RpiCam, Stream, V4l2]

@@ -1,4 +1,4 @@
-"""Naming the extra that a command lacks, before any import fails."""
+"""Naming the extra that a command or a module lacks, before any import fails."""
 
 from __future__ import annotations
 

@@ -1,0 +1,32 @@
+"""`edgeinfer demo`"""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+import typer
+
+from edgeinfer.cli.terminal import JsonFlag, Terminal
+
+
+def demo(
+    frames: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Stop after this many. There are 30 a second.")
+    ] = 1800,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Decides which garments come.")] = 0,
+    mqtt: Annotated[str | None, typer.Option(metavar="URI", help="Publish to this broker too.")] = None,
+    print_config: Annotated[
+        bool, typer.Option("--print-config", help="Print its config, to start your own from.")
+    ] = False,
+    as_json: JsonFlag = False,
+) -> None:
+    """Count garments on a built-in conveyor belt, with built-in models. Needs no camera and no network."""
+    terminal = Terminal(as_json=as_json)
+    from edgeinfer.cli.demo_show import run_demo
+    from edgeinfer.cli.first_config import broker_lines
+    from edgeinfer.demo.config import config_text
+
+    if print_config:
+        terminal.write(config_text({"seed": seed}, broker_lines(mqtt) if mqtt else ()))
+    else:
+        raise typer.Exit(run_demo(terminal, frames, seed, mqtt))

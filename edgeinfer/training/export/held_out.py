@@ -1,0 +1,70 @@
+"""The pictures that an export is calibrated on, and those that it is scored on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from edgeinfer.api import InputError, ModelError, Picture, Size
+from edgeinfer.datasets import Dataset, Sample, UnlabelledError, open_dataset
+from edgeinfer.datasets.tree import Tree
+from edgeinfer.evaluation.class_matching import match_classes
+from edgeinfer.models.model import Model
+from edgeinfer.training.checkpoints import Checkpoint
+from edgeinfer.training.dividing import divide, spread
+
+_MOST_SCORED = 2000
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    calibration: Sequence[Sample]
+    scored: Sequence[Sample]
+    """These decide which files are kept, and the threshold. A test split decides nothing."""
+    labelled: Dataset | None = None
+    """With `scored` as its split `val`, and perhaps a split `test`."""
+
+    def suited_to(self, model: Model) -> HeldOut:
+        """Labels of another kind, or of other classes, can't score this model."""
+        if self.labelled and self.labelled.kind == model.kind:
+            with suppress(ModelError):
+                match = match_classes(self.labelled.names, model.labels)
+                if len(match.only_in_data) < len(match.from_data):
+                    return self
+        return replace(self, labelled=None)
+
+    @staticmethod
+    def of_divided(data: Dataset) -> HeldOut:
+        scored = spread(data.splits["val"], _MOST_SCORED)
+        test = {"test": data.splits["test"]} if "test" in data.splits else {}
+        return HeldOut(data.splits["train"], scored, replace(data, splits={"val": scored, **test}))
+
+
+def hold_out(path: Path, label_key: str | None, run: Checkpoint | None, advance: Callable[[], None]) -> HeldOut:
+    """A run's own data is divided as it was for training. Pictures needn't be labelled."""
+    data: Dataset | None
+    try:
+        data = open_dataset(path, label_key or (run.recipe.label_key if run else None))
+    except UnlabelledError:
+        data, samples = None, [Sample.of_file(file, 0) for file in Tree(path).pictures] if path.is_dir() else []
+    else:
+        if run and list(data.names) == run.blueprint.names:
+            return HeldOut.of_divided(divide(data, run.recipe, advance).applied_to(data))
+        if data.splits.get("train") and data.splits.get("val"):
+            return HeldOut.of_divided(data)
+        own = next((name for name in ("train", "val") if data.splits.get(name)), data.choose_split(None))
+        samples = list(spread(data.splits[own], _MOST_SCORED))
+    if len(samples) < 2:
+        raise InputError(f"{path} holds too few pictures to calibrate on some and score on others; add more")
+    scored = [each for number, each in enumerate(samples) if number % 3]
+    return HeldOut(samples[::3], scored, replace(data, splits={"val": scored}) if data else None)
+
+
+def readable(samples: Sequence[Sample], most: int) -> Iterator[Picture]:
+    for sample in spread(samples, most):
+        with suppress(InputError):
+            picture = sample.open()
+            picture.reduced(Size(1, 1))
+            yield picture

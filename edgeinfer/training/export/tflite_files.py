@@ -1,0 +1,52 @@
+"""Writing a network as TFLite, in float and in INT8, with Google's converter and quantiser."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from edgeinfer.machine import usable_cores
+from edgeinfer.optimize.int8.calibration import Inputs
+from edgeinfer.training.export.subjects import Subject
+
+_SIGNATURE = "serving_default"
+
+
+def write_tflite(subject: Subject, path: Path) -> Path:
+    import litert_torch
+
+    pictures, *extras = subject.sample_inputs
+    inputs = pictures.permute(0, 2, 3, 1).contiguous(), *extras
+    litert_torch.convert(_ChannelsLast(subject.network).eval(), inputs).export(str(path))
+    return path
+
+
+def write_int8_tflite(float_file: Path, inputs: Sequence[Inputs], path: Path) -> Path:
+    from ai_edge_quantizer import calibrator, quantizer, recipe, recipe_manager
+    from ai_edge_quantizer.utils import qsv_utils
+
+    runs = [
+        {f"args_{n}": each for n, each in enumerate([pictures.transpose(0, 2, 3, 1).copy(), *extras])}
+        for pictures, *extras in inputs
+    ]
+    plan = recipe_manager.RecipeManager()
+    plan.load_quantization_recipe(recipe.static_wi8_ai8())
+    # By default it takes the mean of each picture's extremes, which would clip half of all pictures.
+    ranges = calibrator.Calibrator(str(float_file), usable_cores(), qsv_update_func=qsv_utils.min_max_update)
+    ranges.calibrate({_SIGNATURE: runs}, plan)
+    quantised = quantizer.Quantizer(str(float_file), recipe.static_wi8_ai8()).quantize(ranges.get_model_qsvs())
+    path.write_bytes(quantised.quantized_model)
+    return path
+
+
+class _ChannelsLast(nn.Module):
+    """Takes its pictures in the layout that TFLite computes in."""
+
+    def __init__(self, network: nn.Module) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, pictures: Tensor, *extras: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.network(pictures.permute(0, 3, 1, 2), *extras))

@@ -1,0 +1,76 @@
+"""A run's folder: taking it, and going on with what is in it."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from edgeinfer.api import ConfigError, EdgeInferError
+from edgeinfer.training import checkpoints
+from edgeinfer.training.checkpoints import Checkpoint
+from edgeinfer.training.recipe import Recipe, read_recipe
+
+RECIPE, BUNDLE, REPORT = "recipe.yaml", "model", "report.html"
+
+_MAY_CHANGE = {"minutes", "epochs", "eval_every", "checkpoint_every", "device", "workers", "formats", "precisions"}
+
+
+def recipe_to_resume(run: Path, given: Recipe) -> Recipe:
+    """The run's own, with any new budget. A process on another machine has none, and is sent the leader's."""
+    if not (run / RECIPE).is_file():
+        return given
+    recorded = read_recipe(run / RECIPE)
+    for key, value in given.given().items():
+        if key not in _MAY_CHANGE and getattr(recorded, key) not in (value, None) and key != "batch":
+            raise ConfigError(f"{key}: this can't change in a resumed run; to start anew from it, use --from {run}")
+    changes = {key: value for key, value in given.given().items() if key in _MAY_CHANGE}
+    if changes.keys() & {"minutes", "epochs"}:
+        changes = {"minutes": None, "epochs": None} | changes
+    return recorded.model_copy(update=changes)
+
+
+def require_usable(run: Path, *, resume: bool) -> None:
+    if run.exists() and not (run.is_dir() and ((resume and (run / RECIPE).is_file()) or not any(run.iterdir()))):
+        fix = "pass --resume to go on with it" if (run / RECIPE).is_file() else "remove it"
+        raise EdgeInferError(f"{run} already exists; {fix}, or choose another folder")
+
+
+def checkpoint_to_resume(run: Path) -> Checkpoint | None:
+    """None for a run that was stopped before its first."""
+    if found := checkpoints.read_newest(run) or checkpoints.read_best(run):
+        return found
+    if any(run.rglob("*.safetensors")):
+        raise EdgeInferError(f"{run} holds no intact checkpoint; train again into another folder")
+    return None
+
+
+@contextmanager
+def taken(run: Path) -> Iterator[None]:
+    run.mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(run, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise EdgeInferError(f"another process is training into {run}; wait for it, or stop it") from None
+        yield
+    finally:
+        os.close(descriptor)
+
+
+@contextmanager
+def replacing_bundle(run: Path) -> Iterator[Path]:
+    """Gives the place for a new bundle. An old one stays until that is whole."""
+    new, old = run / f".{BUNDLE}-new", run / f".{BUNDLE}-old"
+    for leftover in (new, *run.glob(".exporting-*"), *run.glob(".packing-*")):
+        shutil.rmtree(leftover, ignore_errors=True)
+    yield new
+    if (run / BUNDLE).exists():
+        shutil.rmtree(old, ignore_errors=True)
+        (run / BUNDLE).rename(old)
+    new.rename(run / BUNDLE)
+    shutil.rmtree(old, ignore_errors=True)

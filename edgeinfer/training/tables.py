@@ -1,0 +1,78 @@
+"""What a run has to tell, as rows and sentences for the terminal and for the report alike."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from edgeinfer.api import Json
+
+TITLES = {"top1": "top-1", "map50": "mAP50", "map": "mAP50-95", "agreement": "agreement"}
+
+
+class Table(NamedTuple):
+    columns: list[str]
+    rows: list[list[str]]
+
+
+def class_table(data: Json) -> Table:
+    columns = list(data["classes"][0])
+    return Table(columns, [[str(row[key]) for key in columns] for row in data["classes"]])
+
+
+def data_notes(data: Json) -> Iterator[str]:
+    counts = ", ".join(f"{count:,} {split}" for split, count in data["pictures"].items())
+    yield f"{data['format']}: {counts} pictures" + "; val was taken out of train" * data["val_taken_from_train"]
+    if data["unused_splits"]:
+        yield f"not used: {', '.join(data['unused_splits'])}"
+    if "box_warnings" in data:
+        yield "the table counts boxes, and gives their least, median and largest side"
+        yield f"{data['without_objects']} pictures have no box, and serve as background"
+        yield f"boxes are read as drawn on the upright picture, after EXIF rotation; {data['turned_by_exif']} have one"
+
+
+def data_warnings(data: Json) -> Iterator[str]:
+    if absent := [row["class"] for row in data["classes"] if not row["train"]]:
+        yield f"nothing to learn {', '.join(absent[:10])}{', ...' * (len(absent) > 10)} from in the training split"
+    for each in data["duplicates"]:
+        effect = "and are left out of it" if each["left_out"] else "so the scores flatter the model"
+        yield "{count} pictures of {splits[0]} are in {splits[1]} too, {effect}; {example[0]} is {example[1]}".format(
+            effect=effect, **each
+        )
+    yield from (f"left out: {name}: {reason}" for name, reason in data["unreadable_files"].items())
+    if more := data["unreadable"] - len(data["unreadable_files"]):
+        yield f"{more} more files are left out"
+    if data.get("turned_by_exif"):
+        yield "if the labelling tool ignored EXIF rotation, some boxes are wrong; check them with --preview"
+    yield from data.get("box_warnings", ())
+
+
+def file_table(exported: Json) -> Table:
+    def shown(value: float | None, form: str) -> str:
+        return "-" if value is None else format(value, form)
+
+    scores = [TITLES[exported["metric"]]] if exported["metric"] else []
+    rows = [
+        [
+            each["file"],
+            shown(each["bytes"] and each["bytes"] / 1e6, ".2f"),
+            *[shown(each["score"], ".4f")] * len(scores),
+            shown(each["ms"], ".2f"),
+            shown(each["gap_to_pytorch"], ".0e"),
+            f"left out: {each['left_out']}" if each["left_out"] else "",
+        ]
+        for each in exported["files"]
+    ]
+    return Table(["file", "MB", *scores, "ms", "off PyTorch", ""], rows)
+
+
+def export_notes(exported: Json) -> Iterator[str]:
+    scored = f"scored on {exported['scored_on']:,} held-out pictures, and " if exported["metric"] else ""
+    yield f"Each file was {scored}timed on one core at {exported['input_size']}."
+    if exported["threshold"] is not None:
+        yield f"The threshold with the best F1 on them is {exported['threshold']:g}, and is in the card."
+
+
+def headline(result: Json) -> str:
+    scores = ", ".join(f"{title} {result[key]:.3f}" for key, title in TITLES.items() if key in result)
+    return f"{scores} on the {result['pictures']:,} pictures of the {result['split']} split"

@@ -1,0 +1,148 @@
+"""The processes that train together: one, several that `--workers` starts, or those of `torchrun`."""
+
+from __future__ import annotations
+
+import ctypes
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any, TypeVar, cast
+
+import torch
+from torch import Tensor, distributed, nn
+
+from edgeinfer.api import EdgeInferError, describe
+from edgeinfer.isolation import die_with_parent
+from edgeinfer.machine import usable_cores
+from edgeinfer.training.recipe import Recipe
+
+T = TypeVar("T")
+
+_MEETING_PLACE = "EDGEINFER_TEAM_FILE"
+_PATIENCE = timedelta(hours=12)  # The others wait while the leader reads the data. A death is noticed at once.
+_MEETING_PATIENCE = timedelta(minutes=5)
+_TRIM_THRESHOLD, _MMAP_MAX = -1, -4
+
+
+@dataclass(frozen=True)
+class Team:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+    on_this_machine: int = 1
+
+    @property
+    def leads(self) -> bool:
+        """Only the leader decides, evaluates and writes."""
+        return self.rank == 0
+
+    def from_leader(self, work: Callable[[], T]) -> T:
+        """The others need neither the starting weights nor the run's folder."""
+        box: list[Any] = [work() if self.leads else None]
+        if self.size > 1:
+            with self.together():
+                distributed.broadcast_object_list(box, 0, device=torch.device("cpu"))
+        return cast("T", box[0])
+
+    def highest(self, values: Sequence[float]) -> list[float]:
+        if self.size == 1:
+            return list(values)
+        shared = torch.tensor(values, dtype=torch.float64)
+        distributed.all_reduce(shared, distributed.ReduceOp.MAX)
+        return shared.tolist()
+
+    def mean(self, values: Tensor) -> list[float]:
+        shared = values.cpu() / self.size
+        if self.size > 1:
+            distributed.all_reduce(shared)
+        return shared.tolist()
+
+    def parallel(self, network: nn.Module) -> nn.Module:
+        """From here on, each process keeps to its share of the cores."""
+        torch.set_num_threads(max(1, usable_cores() // self.on_this_machine))
+        return nn.parallel.DistributedDataParallel(network) if self.size > 1 else network
+
+    @contextmanager
+    def together(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            if self.size > 1 and any(word in str(error).lower() for word in ("gloo", "nccl")):
+                raise EdgeInferError(f"another worker has failed ({describe(error)[-200:]}); use --resume") from None
+            raise
+
+
+@contextmanager
+def join_team(recipe: Recipe, arguments: Sequence[str]) -> Iterator[Team]:
+    """`arguments` are this command's own, with which any other workers are started."""
+    _tune_process()
+    with ExitStack() as stack:
+        settings: dict[str, str] = dict(os.environ)
+        if "WORLD_SIZE" not in settings and recipe.workers > 1:
+            _device(recipe.device, recipe.workers - 1, recipe.workers)
+            settings = _start_workers(recipe.workers, arguments, stack)
+        rank, size, place, here = (
+            int(settings.get(name, default))
+            for name, default in (("RANK", 0), ("WORLD_SIZE", 1), ("LOCAL_RANK", 0), ("LOCAL_WORLD_SIZE", 1))
+        )
+        team = Team(_device(recipe.device, place, here), rank, size, here)
+        if not team.leads:
+            logging.disable(logging.WARNING)
+        if size > 1:
+            _meet(team, settings.get(_MEETING_PLACE))
+        yield team
+        if size > 1:
+            distributed.destroy_process_group()
+
+
+def _start_workers(count: int, arguments: Sequence[str], stack: ExitStack) -> dict[str, str]:
+    os.environ |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
+    folder = stack.enter_context(tempfile.TemporaryDirectory())
+    shared = {_MEETING_PLACE: f"{folder}/meeting", "WORLD_SIZE": str(count), "LOCAL_WORLD_SIZE": str(count)}
+    # Not with -m, which would let a file in the working folder stand in for a library.
+    command = [sys.executable, "-c", "import sys; del sys.path[0]; from edgeinfer.cli.main import main; main()"]
+    for rank in map(str, range(1, count)):
+        environment = os.environ | shared | {"RANK": rank, "LOCAL_RANK": rank}
+        # In a session of its own, so that only the leader hears Ctrl-C.
+        worker = subprocess.Popen([*command, *arguments], env=environment, start_new_session=True)
+        stack.enter_context(worker)
+        stack.callback(worker.kill)
+    return shared
+
+
+def _meet(team: Team, file: str | None) -> None:
+    store = None
+    if file:
+        if not team.leads:
+            die_with_parent()
+        store = distributed.FileStore(file, team.size)
+        store.set_timeout(_MEETING_PATIENCE)
+        store.set(f"rank {team.rank}", "here")
+        store.wait([f"rank {rank}" for rank in range(team.size)])
+    backend = "cpu:gloo,cuda:nccl" if team.device.type == "cuda" else "gloo"
+    distributed.init_process_group(backend, timeout=_PATIENCE, world_size=team.size, rank=team.rank, store=store)
+
+
+def _device(wanted: str, place: int, processes: int) -> torch.device:
+    if wanted == "cpu" or (wanted == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    index = int(wanted.partition(":")[2] or 0) + place
+    if index >= (count := torch.cuda.device_count()):
+        fix = "use fewer --workers" if count and processes > 1 else "check `nvidia-smi` and that PyTorch has CUDA"
+        raise EdgeInferError(f"cuda:{index} is needed, and PyTorch finds {count} GPUs; {fix}, or pass --device cpu")
+    torch.cuda.set_device(index)
+    return torch.device("cuda", index)
+
+
+def _tune_process() -> None:
+    torch.set_num_threads(usable_cores())
+    # Or the C library hands each step's tensors back to the kernel, and takes a page fault for every 4 KB again.
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_MMAP_MAX, 0)
+        mallopt(_TRIM_THRESHOLD, 2**31 - 1)

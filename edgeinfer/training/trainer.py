@@ -1,0 +1,177 @@
+"""One run from end to end: the data, the start, the loop, the bundle and the report."""
+
+from __future__ import annotations
+
+import logging
+import os
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+import torch
+
+from edgeinfer.api import Classes, ConfigError, EdgeInferError, InputError, Json
+from edgeinfer.datasets import Dataset, read_dataset
+from edgeinfer.documents.writing import write_whole
+from edgeinfer.training import run_folder
+from edgeinfer.training.checkpoints import Checkpoint, Progress, in_training_layout, read_checkpoint
+from edgeinfer.training.classifier.start import start_classifier
+from edgeinfer.training.classifier.task import ClassifierTask
+from edgeinfer.training.detector.start import start_detector
+from edgeinfer.training.detector.task import DetectorTask
+from edgeinfer.training.dividing import Division, divide
+from edgeinfer.training.loop import Loop
+from edgeinfer.training.preview import write_preview
+from edgeinfer.training.recipe import Recipe
+from edgeinfer.training.run_log import note, read_log
+from edgeinfer.training.task import Task
+from edgeinfer.training.team import Team, join_team
+from edgeinfer.vision.fitting import shrink_to
+
+log = logging.getLogger(__name__)
+
+_USUAL_BUDGET = {"minutes": 5, "epochs": 100}
+
+
+class Watcher(Protocol):
+    def reading(self) -> AbstractContextManager[Callable[[], None]]:
+        """Gives what to call for each picture."""
+
+    def training(self) -> AbstractContextManager[Callable[[float, str], None]]:
+        """Gives what to call with the share done, and a word on the state."""
+
+    def surveyed(self, report: Json) -> None: ...
+
+
+class StoppedError(EdgeInferError):
+    """A signal ended the training, and its state is saved."""
+
+    def __init__(self, run: Path, signal_number: int) -> None:
+        super().__init__(f"stopped, and saved. Go on with --resume, or run: edgeinfer export {run} --out DIR")
+        self.exit_code = 128 + signal_number
+
+
+def preview(data_path: Path, recipe: Recipe, file: Path, watcher: Watcher) -> Json:
+    data = read_dataset(data_path, recipe.label_key)
+    division, start = _plan(data, recipe, None, 1, watcher)
+    write_preview(_task(start, division.applied_to(data)), file)
+    return {"preview": str(file), "data": division.report}
+
+
+def train(
+    data_path: Path, run: Path, recipe: Recipe, watcher: Watcher, *, resume: bool, arguments: Sequence[str]
+) -> Json | None:
+    """Returns the summary, in the leading process. `arguments` are the command's own."""
+    recipe = run_folder.recipe_to_resume(run, recipe) if resume else recipe
+    with ExitStack() as holding:
+        with join_team(recipe, arguments) as team:
+            data = None
+
+            def plan() -> tuple[Division, Checkpoint]:
+                nonlocal data
+                run_folder.require_usable(run, resume=resume)
+                data = read_dataset(data_path, recipe.label_key)
+                planned = _plan(data, recipe, run_folder.checkpoint_to_resume(run), team.size, watcher)
+                holding.enter_context(run_folder.taken(run))
+                return planned
+
+            division, start = team.from_leader(plan)
+            data = data or read_dataset(data_path, start.recipe.label_key)
+            if _identity(data) != start.data:
+                raise InputError(f"{data_path} is not the data that the leading process has; copy that here")
+            loop = _learn(start, divided := division.applied_to(data), team, run, data_path, watcher)
+        return _finish(loop, divided, division, run) if team.leads else None
+
+
+def _plan(
+    data: Dataset, recipe: Recipe, resumed: Checkpoint | None, processes: int, watcher: Watcher
+) -> tuple[Division, Checkpoint]:
+    if resumed and resumed.data != _identity(data):
+        raise InputError("the data has changed since this run began; start a new run, with --from this one")
+    with watcher.reading() as advance:
+        division = divide(data, recipe, advance)
+    watcher.surveyed(division.report)
+    if resumed:
+        start = replace(resumed, recipe=recipe.with_defaults(**resumed.recipe.given() | dict.fromkeys(_USUAL_BUDGET)))
+    else:
+        torch.manual_seed(recipe.seed)
+        begin = start_classifier if data.kind == Classes.kind else start_detector
+        blueprint, settled, network = begin(recipe, data.names, division.traits)
+        settled = settled if settled.minutes or settled.epochs else settled.with_defaults(**_USUAL_BUDGET)
+        picture = shrink_to(division.applied_to(data).splits["train"][0].read(), max(blueprint.feed.size))
+        progress = Progress(os.urandom(4).hex())
+        start = Checkpoint(blueprint, settled, progress, _identity(data), network.state_dict(), torch.tensor(picture))
+    assert start.recipe.batch
+    if start.recipe.batch % processes:
+        if recipe.batch:
+            raise ConfigError(f"batch: {processes} workers can't share {recipe.batch} pictures evenly; change either")
+        start = replace(
+            start,
+            recipe=start.recipe.model_copy(update={"batch": start.recipe.batch // processes * processes + processes}),
+        )
+    _task(start, division.applied_to(data))  # Refuses what doesn't suit the data, before anything is written.
+    return division, start
+
+
+def _learn(start: Checkpoint, data: Dataset, team: Team, run: Path, data_path: Path, watcher: Watcher) -> Loop:
+    task, network = _task(start, data), in_training_layout(start.network().to(team.device))
+    with watcher.reading() as advance:
+        for shelf in (task.train, task.val) if team.leads else (task.train,):
+            shelf.fill(team.on_this_machine, advance)
+    parameters, recipe = sum(each.numel() for each in network.parameters()), start.recipe
+    name = recipe.model or recipe.start_from
+    log.info("%s at %s: %s parameters, on %s", name, start.blueprint.feed.size, f"{parameters:,}", team.device)
+
+    def warm_start() -> tuple[Recipe, Progress]:
+        started, settled, progress = time.monotonic(), recipe, start.progress
+        if not progress.scores and not progress.step and (found := task.warm_start(network, team.device)):
+            settled, progress = recipe.with_defaults(**found), replace(progress, seconds=time.monotonic() - started)
+        write_whole(run / run_folder.RECIPE, settled.as_text().encode())
+        about = {"data": str(data_path.absolute()), "parameters": parameters, "device": str(team.device)}
+        note(run, "start", progress, processes=team.size, **about)
+        return settled, progress
+
+    task.recipe, progress = team.from_leader(warm_start)
+    loop = Loop(task, network, replace(start, progress=progress), team, run)
+    with watcher.training() as show:
+        stopped_by = loop.run(show)
+    if team.leads:
+        note(run, "stopped" if stopped_by else "end", loop.progress, epoch=loop.epoch)
+        if stopped_by:
+            raise StoppedError(run, stopped_by)
+    return loop
+
+
+def _finish(loop: Loop, data: Dataset, division: Division, run: Path) -> Json:
+    from edgeinfer.training.export.exporter import export
+    from edgeinfer.training.export.held_out import HeldOut
+    from edgeinfer.training.export.subjects import of_checkpoint
+    from edgeinfer.training.report.page import write_report
+
+    best, entries = read_checkpoint(run), read_log(run)
+    with run_folder.replacing_bundle(run) as place:
+        exported = export(of_checkpoint(best), loop.recipe, HeldOut.of_divided(data), place)
+    summary = exported.report | {
+        "bundle": str(run / run_folder.BUNDLE),
+        "report": str(run / run_folder.REPORT),
+        "run": loop.progress.run,
+        "parameters": next(each["parameters"] for each in reversed(entries) if each["event"] == "start"),
+        "epochs": loop.epoch,
+        "seconds": round(loop.progress.seconds, 1),
+        "best_step": best.progress.step,
+        "data": division.report,
+    }
+    assert exported.evaluation
+    write_report(run / run_folder.REPORT, summary, loop.recipe, entries, exported.evaluation, data.names)
+    return summary
+
+
+def _task(start: Checkpoint, data: Dataset) -> Task:
+    return (ClassifierTask if data.kind == Classes.kind else DetectorTask)(start.blueprint, start.recipe, data)
+
+
+def _identity(data: Dataset) -> Json:
+    return {"classes": list(data.names), "pictures": {name: len(samples) for name, samples in data.splits.items()}}

@@ -1,0 +1,2 @@
+# edgeinfer train ants-bees/ --recipe ants-bees.yaml --out run
+minutes: 1

@@ -1,0 +1,2 @@
+# edgeinfer train mnist/ --recipe mnist.yaml --out run
+minutes: 5
