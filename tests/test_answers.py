@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import edgeinfer
-from edgeinfer.api import Size
+from edgeinfer.api import Classes, Size
+from edgeinfer.graph.votes import Ballot
 from edgeinfer.models.selection import Selection
 from edgeinfer.models.views import merge_tiles, tiles_of
 from edgeinfer.vision.boxes import overlaps
@@ -50,6 +51,14 @@ def test_a_classifier_votes_over_a_track_and_rests_once_it_is_settled(boxes):
     assert {each["label"] for each in votes} == {"red"}
     changed_at = [n for n in range(1, 70) if votes[n]["score"] != votes[n - 1]["score"]]
     assert changed_at == [2, 3, 4, 54, 55]
+
+
+def test_views_that_the_frames_edge_cuts_count_only_until_there_is_a_whole_one():
+    ballot = Ballot()
+    for whole, label in [(False, "dress")] * 9 + [(True, "boot")] + [(False, "dress")] * 9:
+        if ballot.note_view(whole=whole) and ballot.wants_a_look(0):
+            ballot.add(Classes(np.ones(1), np.array([label == "boot"], int), (label,)), 0, Selection(0))
+    assert list(ballot.result) == [("boot", 1, 1)]
 
 
 def test_a_region_has_a_state_that_settles_behind_a_shut_gate(means):

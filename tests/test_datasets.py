@@ -1,5 +1,6 @@
 """The formats for classifiers, written from real pictures."""
 
+import json
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -13,7 +14,7 @@ from edgeinfer.datasets import open_dataset
 from edgeinfer.vision.pictures import StoredPicture
 from tests.support import labelled
 from tests.support.commands import cli, write
-from tests.support.media import plain, save
+from tests.support.media import jpeg, plain, save
 
 
 def contents(data, split):
@@ -140,3 +141,28 @@ def test_every_unusable_box_is_named_at_once():
     write("d/2.txt", "0 50 30 20 20\n")
     with pytest.raises(InputError, match=r"1.txt:2: there is no class 7.*\n.*2.txt:1: these look like pixels"):
         open_dataset(Path("d"))
+
+
+@pytest.mark.parametrize(
+    ("extra", "reason"),
+    [("train/_annotations.coco.json", "holds boxes.*unpack it"), ("README", "no labelled pictures")],
+)
+def test_split_folders_are_never_taken_for_classes(extra, reason):
+    with zipfile.ZipFile("export.zip", "w") as archive:
+        for name in ("train/a.jpg", "valid/b.jpg", extra):
+            archive.writestr(name, jpeg())
+    with pytest.raises(InputError, match=reason):
+        open_dataset(Path("export.zip"))
+
+
+def test_roboflows_parent_category_is_no_class():
+    categories = [{"id": 0, "name": "cells", "supercategory": "none"}]
+    categories += [{"id": n + 1, "name": name, "supercategory": "cells"} for n, name in enumerate(["red", "white"])]
+    boxes = [{"image_id": 0, "category_id": 2, "bbox": [1, 1, 9, 9]}]
+    save("d/train/a.jpg")
+    write(
+        "d/train/_annotations.coco.json",
+        json.dumps({"images": [{"id": 0, "file_name": "a.jpg"}], "categories": categories, "annotations": boxes}),
+    )
+    data = open_dataset(Path("d"))
+    assert (data.names, data.splits["train"][0].truth.rows[0].class_id) == (["red", "white"], 1)

@@ -52,6 +52,7 @@ def test_an_example_config_is_sound(path, monkeypatch):
 def test_install_offline_upgrade_and_uninstall(means, monkeypatch):
     script, root = ROOT / "deploy/install.sh", Path("root").absolute()
     monkeypatch.setenv("PYTHON", sys.executable)
+    monkeypatch.setenv("PIP_COMPILE", "false")
     run(script, "--download", "wheels", "--extras", "none")
     run(script, "--root", root, "--wheels", "wheels", "--extras", "none")
     command, config = root / "usr/local/bin/edgeinfer", root / "etc/edgeinfer/config.yaml"

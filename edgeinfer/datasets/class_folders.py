@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import logging
+import os
+import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -19,6 +21,11 @@ from edgeinfer.vision.pictures import StoredPicture
 log = logging.getLogger(__name__)
 
 MAX_ZIPPED_PICTURE_BYTES = 128 << 20
+
+_BOX_FILES = re.compile(
+    r"(^|/)(data\.yaml|obj\.names|labels/.+\.txt|annotations/.+\.(xml|json)|result\.json)$|coco\.json$|\.rf\.\w+\.xml$",
+    re.IGNORECASE,
+)
 
 Readers = Mapping[tuple[str, ...], Callable[[], Picture]]
 
@@ -37,8 +44,14 @@ def read_zipped_class_folders(path: Path) -> Dataset:
     except zipfile.BadZipFile as error:
         raise InputError(f"{path} is damaged ({error}); copy or download it again") from None
 
+    if any(_BOX_FILES.search(name) for name in archive.namelist()):
+        raise InputError(f"{path} holds boxes, and only class folders are read from a zip; unpack it")
+    by_process = {os.getpid(): archive}
+
     def read(name: str) -> Picture:
-        return StoredPicture(read_member(archive, name, MAX_ZIPPED_PICTURE_BYTES, InputError))
+        if (process := os.getpid()) not in by_process:  # After a fork, both would move one file position.
+            by_process[process] = zipfile.ZipFile(path)
+        return StoredPicture(read_member(by_process[process], name, MAX_ZIPPED_PICTURE_BYTES, InputError))
 
     members = {PurePosixPath(name.replace("\\", "/")): name for name in sorted(archive.namelist(), key=natural_key)}
     return _arrange(
@@ -64,7 +77,7 @@ def _arrange(root: Path, readers: Readers) -> Dataset:
         for parts in readers
         if len(parts) > depth + has_splits + 1
     }
-    if not placed:
+    if all(split_named(name) for _, name in placed.values()):
         raise UnlabelledError(
             f"{root} holds no labelled pictures; expected a folder for each class, IDX files, CIFAR or ImageNet "
             "batches, labels in EXIF, YOLO labels, COCO JSON or Pascal VOC"

@@ -61,6 +61,13 @@ def _samples(text: str, file: Path, tree: Tree, names: dict[str, int], faults: l
     """Ids are compared as text, since some tools write them as numbers in one place and as text in another."""
     data, lines = _parse(text, file), lines_of(r'"bbox"\s*:', text)
     categories = sorted(data["categories"], key=lambda each: int(each["id"]))
+    # Roboflow lists the parent of all the categories as one of them.
+    used = {str(each["category_id"]) for each in data["annotations"]}
+    categories = [
+        each
+        for each in categories
+        if str(each["id"]) in used or each.get("supercategory") != "none" or not _is_parent(each, categories)
+    ]
     if unnamed := [each["id"] for each in categories if each["name"] in (None, "")]:
         raise InputError(f"{file}: category {unnamed[0]} has no name; give it one")
     class_ids = {str(each["id"]): names.setdefault(str(each["name"]).strip(), len(names)) for each in categories}
@@ -86,3 +93,7 @@ def _samples(text: str, file: Path, tree: Tree, names: dict[str, int], faults: l
         path = tree.picture_for(image["file_name"], file) or tree.root / image["file_name"].lstrip("/")
         samples.append(Sample.of_file(path, Boxes(boxes[key], size if min(size) > 0 else None)))
     return samples
+
+
+def _is_parent(category: Any, categories: Sequence[Any]) -> bool:
+    return any(each.get("supercategory") == category["name"] for each in categories)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 import re
 from collections import defaultdict
@@ -14,6 +15,8 @@ from edgeinfer.datasets.dataset import Box, Boxes, Dataset, Sample, lines_of, sp
 from edgeinfer.datasets.tree import Tree
 from edgeinfer.documents.text import read_text
 from edgeinfer.vision.media import natural_key
+
+log = logging.getLogger(__name__)
 
 _EDGES = ("xmin", "ymin", "xmax", "ymax")
 
@@ -43,6 +46,20 @@ def read_voc(tree: Tree) -> Dataset:
         rows = list(_boxes(root, file, class_ids, faults))
         split = listed.get(file.stem, "unlisted") if listed else split_in(tree.parts(file)[:-1])
         splits[split].append(Sample.of_file(picture, Boxes(rows, size if min(size) > 0 else None)))
+    annotated = {Path(each.name).stem for samples in splits.values() for each in samples}
+    bare = [
+        file for file in tree.pictures if file.stem not in annotated and not file.parent.name.startswith("Segmentation")
+    ]
+    backgrounds = [file for file in bare if file.stem in listed]
+    for file in backgrounds:
+        splits[listed[file.stem]].append(Sample.of_file(file, Boxes(())))
+    if backgrounds:
+        log.warning("%d listed pictures have no XML file, and count as having no objects", len(backgrounds))
+    if len(bare) > len(backgrounds):
+        log.warning(
+            "%d pictures have no XML file and are left out; one with no <object> makes a background",
+            len(bare) - len(backgrounds),
+        )
     return Dataset("Pascal VOC", Detections.kind, names, dict(splits), faults)
 
 

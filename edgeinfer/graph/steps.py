@@ -18,6 +18,7 @@ from edgeinfer.vision.fitting import region_around
 
 WEAKEST_TRACKED = 0.1
 _ANSWERS_IN_A_VOTE = 10
+_EDGE = 0.01
 _READINGS = {Detections.kind: (Reading(("count",), "count"),), Classes.kind: (Reading(("label",), "text"),)}
 
 
@@ -105,7 +106,9 @@ class VotingCropModel(CropModel):
         for track in by_track.keys() - given.tracking.alive:
             del by_track[track]
         ballots, clock = {row: by_track[tracks[row]] for row in rows}, frame.clock - frame.held_s
-        due = [row for row, ballot in ballots.items() if ballot.wants_a_look(clock)]
+        shares = given.boxes / (*frame.picture.size, *frame.picture.size)
+        is_whole = ((shares > _EDGE) & (shares < 1 - _EDGE)).all(axis=1).tolist()
+        due = [row for row, each in ballots.items() if each.note_view(whole=is_whole[row]) and each.wants_a_look(clock)]
         for row, answers in self._look(frame, given, due, self._every_answer).items():
             assert isinstance(answers, Classes)
             ballots[row].add(answers, clock, self.model.selection)

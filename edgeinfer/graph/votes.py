@@ -21,6 +21,13 @@ class Ballot:
     _totals: Counter[tuple[int, str]] = field(default_factory=Counter)
     _looks: int = 0
     _looked_at: float = 0
+    _seen_whole: bool = False
+
+    def note_view(self, *, whole: bool) -> bool:
+        """Whether this view is fit to vote. Those that the frame's edge cuts count only until there is a whole one."""
+        if whole and not self._seen_whole:
+            self._totals, self._looks, self._seen_whole = Counter(), 0, True
+        return whole or not self._seen_whole
 
     def wants_a_look(self, clock: float) -> bool:
         """A settled track is looked at now and then, since it may come closer or turn round."""

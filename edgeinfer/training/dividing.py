@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -19,6 +20,7 @@ _USUAL_VAL_FRACTION = 0.1
 _USUAL_MOST_VAL = 2000
 _FEW_DUPLICATES = 0.3
 _MOST_NAMED = 200
+_MOST_MARKED = 1000
 
 
 class Subset(Sequence[Sample]):
@@ -91,7 +93,7 @@ def divide(data: Dataset, recipe: Recipe, advance: Callable[[], None]) -> Divisi
         twin = rows[held_out][rows[held_out]["digest"] == first["digest"]][0]
         example = [data.splits[origins[each]][row["index"]].name for each, row in ((name, first), (held_out, twin))]
         # Where much of the data is alike, leaving it out would leave nothing to learn from.
-        left_out = bool(twice.mean() <= _FEW_DUPLICATES)
+        left_out = name == "val" or bool(twice.mean() <= _FEW_DUPLICATES)
         duplicates.append(
             {"splits": [name, held_out], "count": int(twice.sum()), "left_out": left_out, "example": example}
         )
@@ -99,6 +101,12 @@ def divide(data: Dataset, recipe: Recipe, advance: Callable[[], None]) -> Divisi
 
     keep_apart("train", "test")
     keep_apart("val", "test")
+    if "val" in rows and np.isin(rows["val"]["digest"], rows["train"]["digest"]).sum() > _FEW_DUPLICATES * len(
+        rows["train"]
+    ):
+        keep_apart("val", "train")  # As when both name one folder.
+    rows = _without_what_cannot_be_scored(data, rows, origins)
+    origins = {name: origins[name] for name in rows}
     if carved := "val" not in rows:
         is_val = _stratified(_strata(data, data.splits[origins["train"]], rows["train"]), recipe)
         origins["val"], rows["val"], rows["train"] = origins["train"], rows["train"][is_val], rows["train"][~is_val]
@@ -123,6 +131,18 @@ def divide(data: Dataset, recipe: Recipe, advance: Callable[[], None]) -> Divisi
     return Division(places, _traits(rows["train"], found["train"]), report)
 
 
+def identity(data: Dataset) -> Json:
+    """What tells one data set from another, wherever its folder is."""
+    marks = {}
+    for name, samples in data.splits.items():
+        mark = 0
+        for each in samples if isinstance(samples, list) else spread(samples, _MOST_MARKED):
+            truth = [row[:2] for row in each.truth.rows] if isinstance(each.truth, Boxes) else each.truth
+            mark = zlib.crc32(ascii((each.name.rpartition("/")[2], truth)).encode(), mark)
+        marks[name] = [len(samples), mark]
+    return {"classes": list(data.names), "splits": marks}
+
+
 def _origins(data: Dataset) -> dict[str, str]:
     present = [name for name, samples in data.splits.items() if samples]
     train = next((name for name in ("train", UNSPLIT, "val") if name in present), None)
@@ -139,6 +159,19 @@ def _require_something_to_learn(data: Dataset, found: Survey) -> None:
             f"every training picture is of the class {data.names[present[0]]}, and a classifier needs at least two; "
             "add pictures of what it should be told from"
         )
+
+
+def _without_what_cannot_be_scored(
+    data: Dataset, rows: Mapping[str, Array], origins: Mapping[str, str]
+) -> dict[str, Array]:
+    """Such as a split whose labels are withheld, or that lies in a folder called `unknown`."""
+    taught, kept = np.unique(rows["train"]["class_id"]), {}
+    for name, each in rows.items():
+        known = each[np.isin(each["class_id"], taught)]
+        samples = Subset(data.splits[origins[name]], known["index"])
+        if len(known) and (data.kind == Classes.kind or any(map(_class_ids, samples))):
+            kept[name] = each if name == "test" else known  # A test's score must count what the model can't know.
+    return kept
 
 
 def _class_ids(sample: Sample) -> list[int]:
@@ -177,8 +210,6 @@ def _describe_boxes(data: Dataset, places: Mapping[str, tuple[str, Array]], foun
         name: np.bincount([n for each in Subset(data.splits[own], at) for n in _class_ids(each)], None, len(data.names))
         for name, (own, at) in places.items()
     }
-    if not counts["val"].any():
-        raise InputError("the validation split has no box; label some objects in it, or remove it")
     sizes = np.array([row for each in found for row in each.boxes.sizes])
     classes = _by_class(data.names, counts)
     for class_id, row in enumerate(classes):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import os
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -44,6 +45,7 @@ class Batches(Dataset[Batch]):
         assert task.recipe.batch
         self._task, self._team, self._size = task, team, task.recipe.batch
         self.per_epoch = math.ceil(len(task.train) / self._size)
+        self.own_share = self._size // team.size
 
     def __getitem__(self, step: int) -> Batch:
         task, team = self._task, self._team
@@ -58,7 +60,14 @@ class Batches(Dataset[Batch]):
         if self._team.device.type == "cpu":  # The cores are better spent on the network.
             return map(self.__getitem__, steps)
         loaders = min(_MOST_LOADERS, usable_cores() // self._team.on_this_machine)
-        return iter(DataLoader(self, None, sampler=steps, num_workers=loaders, pin_memory=True))
+        return iter(
+            DataLoader(self, None, sampler=steps, num_workers=loaders, pin_memory=True, worker_init_fn=_leave_signals)
+        )
+
+
+def _leave_signals(_loader: int) -> None:
+    """A signal to the whole group of processes mustn't end a loader before the loop has saved."""
+    os.setsid()
 
 
 @lru_cache(maxsize=1)
@@ -70,10 +79,10 @@ class Loop:
     def __init__(self, task: Task, network: nn.Module, start: Checkpoint, team: Team, run: Path) -> None:
         self._task, self._network, self._start, self._team, self._run = task, network, start, team, run
         self.recipe, self.progress = task.recipe, replace(start.progress)
-        task.prepare(network)
+        self._batches = Batches(task, team)
+        task.prepare(network, self._batches.own_share)
         self._optimizers = Optimizers(network, task)
         self._optimizers.restore(start.optimizer)
-        self._batches = Batches(task, team)
         best = checkpoints.read_best(run) if team.leads else None
         self._best = best.progress.scores if best else None
         self._signal = 0
@@ -92,7 +101,8 @@ class Loop:
             parallel, batches = self._team.parallel(self._network), self._batches.from_step(self.progress.step)
             if self.progress.step == 0 and self.progress.seconds and self._team.leads:
                 self._evaluate()  # What the warm start gave may be the best that there is time for.
-            first, state = self._share_done() if self.progress.step == 0 else 0, ""
+            # The schedule begins where the warm start left off, and must be the same in every process.
+            first, state = self._team.highest([0 if self.progress.step else self._share_done()])[0], ""
             while True:
                 self.progress.seconds = time.monotonic() - self._began
                 done, *due, interrupted = self._team.highest([self._share_done(), *self._due(), self._signal])
@@ -103,6 +113,8 @@ class Loop:
                     self._pause(evaluate=bool(due[1] or done >= 1) and not interrupted, save=bool(due[2] or ending))
                     show(min(done, 1), state)
                 if ending:
+                    if self.progress.step == self._start.progress.step > 0 and not interrupted:
+                        log.warning("the budget is spent already; it is a total, so give a larger one to go on")
                     return int(interrupted)
                 self._step(parallel, next(batches), max(done - first, 0) / max(1 - first, 1e-9))
 
@@ -173,7 +185,7 @@ class Loop:
         started, metric = time.monotonic(), self._task.metric
         with torch.inference_mode():
             found = self._task.validate(self._network.eval(), self._team.device)
-        self._task.prepare(self._network)
+        self._task.prepare(self._network, self._batches.own_share)
         self.progress.seconds = time.monotonic() - self._began
         scores = self.progress.scores = {"step": self.progress.step} | {
             k: v for k, v in found.items() if k != "samples"

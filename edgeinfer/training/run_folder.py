@@ -25,7 +25,7 @@ def recipe_to_resume(run: Path, given: Recipe) -> Recipe:
         return given
     recorded = read_recipe(run / RECIPE)
     for key, value in given.given().items():
-        if key not in _MAY_CHANGE and getattr(recorded, key) not in (value, None) and key != "batch":
+        if key not in _MAY_CHANGE and getattr(recorded, key) not in (value, None):
             raise ConfigError(f"{key}: this can't change in a resumed run; to start anew from it, use --from {run}")
     changes = {key: value for key, value in given.given().items() if key in _MAY_CHANGE}
     if changes.keys() & {"minutes", "epochs"}:

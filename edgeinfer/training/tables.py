@@ -24,7 +24,7 @@ def data_notes(data: Json) -> Iterator[str]:
     counts = ", ".join(f"{count:,} {split}" for split, count in data["pictures"].items())
     yield f"{data['format']}: {counts} pictures" + "; val was taken out of train" * data["val_taken_from_train"]
     if data["unused_splits"]:
-        yield f"not used: {', '.join(data['unused_splits'])}"
+        yield f"not used, having nothing new that can be scored or no known purpose: {', '.join(data['unused_splits'])}"
     if "box_warnings" in data:
         yield "the table counts boxes, and gives their least, median and largest side"
         yield f"{data['without_objects']} pictures have no box, and serve as background"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import torch
@@ -69,9 +69,9 @@ class Task(ABC):
         """Anything that comes before the first step. Returns the settings that it has settled."""
         return {}
 
-    def prepare(self, network: nn.Module) -> None:
-        """Put the network in the mode for training."""
-        network.train()
+    @abstractmethod
+    def prepare(self, network: nn.Module, pictures: int) -> None:
+        """Put the network in the mode for training, on so many pictures at a time."""
 
     @abstractmethod
     def is_head(self, parameter: str) -> bool:
@@ -85,9 +85,11 @@ def on_device(batch: Batch, device: torch.device) -> Batch:
     return {name: tensor.to(device, non_blocking=True) for name, tensor in batch.items()}
 
 
-def freeze_first(module: nn.Module, share: float) -> None:
+def freeze_first(module: nn.Module, share: float, spared: Collection[str] = ()) -> None:
     """This share of its layers with weights, from the input on."""
-    layers = [layer for layer in module.modules() if any(True for _ in layer.parameters(recurse=False))]
+    layers = [
+        each for name, each in module.named_modules() if name not in spared and list(each.parameters(recurse=False))
+    ]
     for layer in layers[: round(len(layers) * share)]:
         for parameter in layer.parameters(recurse=False):
             parameter.requires_grad = False

@@ -22,7 +22,7 @@ from edgeinfer.training.classifier.start import start_classifier
 from edgeinfer.training.classifier.task import ClassifierTask
 from edgeinfer.training.detector.start import start_detector
 from edgeinfer.training.detector.task import DetectorTask
-from edgeinfer.training.dividing import Division, divide
+from edgeinfer.training.dividing import Division, divide, identity
 from edgeinfer.training.loop import Loop
 from edgeinfer.training.preview import write_preview
 from edgeinfer.training.recipe import Recipe
@@ -80,7 +80,7 @@ def train(
 
             division, start = team.from_leader(plan)
             data = data or read_dataset(data_path, start.recipe.label_key)
-            if _identity(data) != start.data:
+            if identity(data) != start.data:
                 raise InputError(f"{data_path} is not the data that the leading process has; copy that here")
             loop = _learn(start, divided := division.applied_to(data), team, run, data_path, watcher)
         return _finish(loop, divided, division, run) if team.leads else None
@@ -89,7 +89,7 @@ def train(
 def _plan(
     data: Dataset, recipe: Recipe, resumed: Checkpoint | None, processes: int, watcher: Watcher
 ) -> tuple[Division, Checkpoint]:
-    if resumed and resumed.data != _identity(data):
+    if resumed and resumed.data != identity(data):
         raise InputError("the data has changed since this run began; start a new run, with --from this one")
     with watcher.reading() as advance:
         division = divide(data, recipe, advance)
@@ -103,11 +103,13 @@ def _plan(
         settled = settled if settled.minutes or settled.epochs else settled.with_defaults(**_USUAL_BUDGET)
         picture = shrink_to(division.applied_to(data).splits["train"][0].read(), max(blueprint.feed.size))
         progress = Progress(os.urandom(4).hex())
-        start = Checkpoint(blueprint, settled, progress, _identity(data), network.state_dict(), torch.tensor(picture))
+        start = Checkpoint(blueprint, settled, progress, identity(data), network.state_dict(), torch.tensor(picture))
     assert start.recipe.batch
     if start.recipe.batch % processes:
         if recipe.batch:
-            raise ConfigError(f"batch: {processes} workers can't share {recipe.batch} pictures evenly; change either")
+            raise ConfigError(
+                f"batch: {processes} workers can't share {recipe.batch} pictures evenly; change --workers"
+            )
         start = replace(
             start,
             recipe=start.recipe.model_copy(update={"batch": start.recipe.batch // processes * processes + processes}),
@@ -171,7 +173,3 @@ def _finish(loop: Loop, data: Dataset, division: Division, run: Path) -> Json:
 
 def _task(start: Checkpoint, data: Dataset) -> Task:
     return (ClassifierTask if data.kind == Classes.kind else DetectorTask)(start.blueprint, start.recipe, data)
-
-
-def _identity(data: Dataset) -> Json:
-    return {"classes": list(data.names), "pictures": {name: len(samples) for name, samples in data.splits.items()}}

@@ -9,7 +9,7 @@ from functools import lru_cache
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from edgeinfer.api import Array, Classes, Detections, Outline, Result, Size
+from edgeinfer.api import Array, Classes, ClassScore, Detection, Detections, Outline, Result, Size
 
 Rgb = tuple[int, int, int]
 
@@ -45,15 +45,19 @@ class Canvas:
                 self.caption(f"{row.score:.2f} {row.label}", class_color(row.class_id))
         elif isinstance(result, Detections):
             for found in reversed(list(result)):  # The best is drawn last, so that it stays on top.
-                text = (
-                    f"{found.label} {found.score:.2f}" if found.track_id is None else f"{found.label} #{found.track_id}"
-                )
-                for attached in found.results.values():
-                    if isinstance(attached, Classes):
-                        text += "".join(f" / {label}" for label in attached.labels[:1])
-                    else:
-                        self.result(attached)
-                self.box(found.box, text, class_color(found.class_id))
+                self._detection(found)
+
+    def _detection(self, found: Detection) -> None:
+        """It goes by what classifiers have made of its crop, if any has."""
+        answers: list[Detection | ClassScore] = []
+        for attached in found.results.values():
+            if isinstance(attached, Classes):
+                answers += list(attached)[:1]
+            else:
+                self.result(attached)
+        named = [found, *answers] if found.track_id is None or not answers else answers
+        detail = f"{named[-1].score:.2f}" if found.track_id is None else f"#{found.track_id}"
+        self.box(found.box, f"{' / '.join(each.label for each in named)} {detail}", class_color(named[-1].class_id))
 
     def trails(self, frames: Sequence[Detections]) -> None:
         """For the tracks of the last of these frames: where they have stood."""

@@ -1,6 +1,7 @@
 """What is found out before training: the splits, the faults, and what augmentation makes of a picture."""
 
 import json
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -68,6 +69,25 @@ def test_data_that_teaches_nothing_is_refused_and_leaves_no_folder(train, folder
     with pytest.raises(InputError, match=reason):
         train("d")
     assert not Path("run").exists()
+
+
+@pytest.mark.parametrize("val", ["d/test", "d/train", "unknown"])
+def test_a_validation_split_that_can_choose_nothing_gives_way_to_one_from_train(val):
+    labelled.write_colours("d/train")
+    labelled.write_colours("d/test", 3, side=33)
+    if val == "unknown":
+        labelled.write_colours("d/val", 3, side=34, names=["unknown"])
+    else:
+        shutil.copytree(val, "d/val")
+    splits, report = divided("d")
+    assert (report["pictures"], report["unused_splits"]) == ({"train": 36, "val": 4, "test": 6}, ["val"])
+    assert all("/train/" in name for name in splits["val"])
+
+
+def test_a_test_split_with_no_box_is_not_used():
+    labelled.write_shapes("d/train", 12)
+    labelled.write_shapes("d/test", 1, size=(128, 64))
+    assert divided("d")[1]["unused_splits"] == ["test"]
 
 
 def voc(path, boxes, size=None):

@@ -48,8 +48,9 @@ def test_a_run_resumed_past_a_damaged_checkpoint_ends_exactly_as_an_unbroken_one
         train(data)
     with pytest.raises(ConfigError, match="lr: this can't change"):
         train(data, resume=True, lr=1)
+    Path("d/red/0.png").rename("d/blue/relabelled.png")
     with pytest.raises(InputError, match="the data has changed"):
-        train(labelled.write_colours("d", 19), resume=True)
+        train(data, resume=True)
 
 
 def test_the_best_checkpoint_is_kept_apart_and_predicts_bit_for_bit(train, data, monkeypatch):

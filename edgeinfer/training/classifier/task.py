@@ -56,7 +56,9 @@ class ClassifierTask(Task):
         for indices in self._chunks(range(len(self.val))):
             batch = on_device(self._batch_of(self.val, indices, [self.val[n].rgb for n in indices]), device)
             logits = network(batch["pictures"], batch.get("extras"))
-            losses += functional.cross_entropy(logits, batch["class_ids"], reduction="none").tolist()
+            losses += functional.cross_entropy(
+                logits, batch["class_ids"], reduction="none", label_smoothing=self.recipe.label_smoothing or 0
+            ).tolist()
             scores += logits.softmax(1).amax(1).tolist()
             answers += logits.argmax(1).tolist()
             truths += batch["class_ids"].tolist()
@@ -103,11 +105,11 @@ class ClassifierTask(Task):
             "lr": rate / 10 if is_brief else rate,
         }
 
-    def prepare(self, network: nn.Module) -> None:
+    def prepare(self, network: nn.Module, pictures: int) -> None:
         assert isinstance(network, Classifier)
         freeze_first(network.train().backbone, self.recipe.freeze or 0)
         # Small batches would spoil the statistics of a backbone that is mostly kept.
-        keeps_statistics = (self.recipe.freeze or 0) >= 0.5
+        keeps_statistics = (self.recipe.freeze or 0) >= 0.5 or pictures == 1
         for layer in network.modules():
             if isinstance(layer, nn.modules.batchnorm._BatchNorm) and keeps_statistics:
                 layer.eval()

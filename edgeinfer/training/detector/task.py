@@ -60,8 +60,8 @@ class DetectorTask(Task):
         loss = round(float(np.mean(batch_losses)), 5)
         return {"map": report["map"] or 0, "map50": report["map50"] or 0, "loss": loss, "samples": samples}
 
-    def prepare(self, network: nn.Module) -> None:
-        freeze_first(network.train(), self.recipe.freeze or 0)
+    def prepare(self, network: nn.Module, pictures: int) -> None:
+        freeze_first(network.train(), self.recipe.freeze or 0, self._last_layers)
 
     def is_head(self, parameter: str) -> bool:
         return parameter.rpartition(".")[0] in self._last_layers

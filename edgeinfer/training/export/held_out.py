@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,11 +10,14 @@ from pathlib import Path
 
 from edgeinfer.api import InputError, ModelError, Picture, Size
 from edgeinfer.datasets import Dataset, Sample, UnlabelledError, open_dataset
+from edgeinfer.datasets.dataset import UNSPLIT
 from edgeinfer.datasets.tree import Tree
 from edgeinfer.evaluation.class_matching import match_classes
 from edgeinfer.models.model import Model
 from edgeinfer.training.checkpoints import Checkpoint
-from edgeinfer.training.dividing import divide, spread
+from edgeinfer.training.dividing import divide, identity, spread
+
+log = logging.getLogger(__name__)
 
 _MOST_SCORED = 2000
 
@@ -50,11 +54,15 @@ def hold_out(path: Path, label_key: str | None, run: Checkpoint | None, advance:
     except UnlabelledError:
         data, samples = None, [Sample.of_file(file, 0) for file in Tree(path).pictures] if path.is_dir() else []
     else:
-        if run and list(data.names) == run.blueprint.names:
+        if run and identity(data) != run.data:
+            log.warning(
+                "%s is not the run's own data; if it holds pictures that were trained on, the scores flatter", path
+            )
+        elif run:
             return HeldOut.of_divided(divide(data, run.recipe, advance).applied_to(data))
         if data.splits.get("train") and data.splits.get("val"):
             return HeldOut.of_divided(data)
-        own = next((name for name in ("train", "val") if data.splits.get(name)), data.choose_split(None))
+        own = next((name for name in ("train", "val", UNSPLIT) if data.splits.get(name)), data.choose_split(None))
         samples = list(spread(data.splits[own], _MOST_SCORED))
     if len(samples) < 2:
         raise InputError(f"{path} holds too few pictures to calibrate on some and score on others; add more")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from edgeinfer.optimize.int8.calibration import Inputs
 from edgeinfer.training.export.subjects import Subject
 
 _SIGNATURE = "serving_default"
+_STEM_CONVOLUTIONS = 4
 
 
 def write_tflite(subject: Subject, path: Path) -> Path:
@@ -36,9 +38,25 @@ def write_int8_tflite(float_file: Path, inputs: Sequence[Inputs], path: Path) ->
     # By default it takes the mean of each picture's extremes, which would clip half of all pictures.
     ranges = calibrator.Calibrator(str(float_file), usable_cores(), qsv_update_func=qsv_utils.min_max_update)
     ranges.calibrate({_SIGNATURE: runs}, plan)
-    quantised = quantizer.Quantizer(str(float_file), recipe.static_wi8_ai8()).quantize(ranges.get_model_qsvs())
-    path.write_bytes(quantised.quantized_model)
+    rounding = quantizer.Quantizer(str(float_file), recipe.static_wi8_ai8())
+    for tensor in _sensitive_stem(float_file):
+        rounding.update_quantization_recipe(f"^{re.escape(tensor)};?$", "*", algorithm_key="no_quantize")
+    path.write_bytes(rounding.quantize(ranges.get_model_qsvs()).quantized_model)
     return path
+
+
+def _sensitive_stem(file: Path) -> list[str]:
+    """The first outputs of a network that begins with a depthwise convolution. Their few channels differ too
+    widely in range to share one scale, and cause most of such a network's loss."""
+    from ai_edge_litert import schema_py_generated as schema
+
+    model, known = schema.ModelT.InitFromPackedBuf(file.read_bytes()), schema.BuiltinOperator
+    graph = model.subgraphs[0]
+    kinds = [model.operatorCodes[each.opcodeIndex].builtinCode for each in graph.operators]
+    first = [n for n, kind in enumerate(kinds) if kind in (known.CONV_2D, known.DEPTHWISE_CONV_2D)][:_STEM_CONVOLUTIONS]
+    if known.DEPTHWISE_CONV_2D not in [kinds[n] for n in first]:
+        return []
+    return [graph.tensors[each.outputs[0]].name.decode() for each in graph.operators[: first[-1] + 1]]
 
 
 class _ChannelsLast(nn.Module):

@@ -1,0 +1,1 @@
+"""The built-in demo: its two models, its config, and what it shows."""
