@@ -46,7 +46,8 @@ def config_text(belt: dict[str, object], more_sinks: Sequence[str], port: int = 
 
 
 def free_port() -> int:
-    with suppress(OSError), socket.create_server(("127.0.0.1", _USUAL_PORT)):
-        return _USUAL_PORT
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return int(listener.getsockname()[1])
+    """With no loopback at all, the daemon says so and goes on without its page."""
+    for port in (_USUAL_PORT, 0):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)) as listener:
+            return int(listener.getsockname()[1])
+    return _USUAL_PORT

@@ -20,6 +20,7 @@ from edgeinfer.optimize.int8.calibration import LEVELS
 _LARGEST_WEIGHT = 63
 _DAMPING = 0.02
 _BLOCK = 64
+_WIDEST_WHOLE = 2304
 _LARGEST_BIAS = 2**30
 _NOISE_SAMPLES = 2000
 
@@ -58,11 +59,17 @@ class Layer:
         stored = _as_stored(inputs, scale)
         means = stored.mean(axis=1, keepdims=True)
         stored -= means
-        covariance = (stored.transpose(0, 2, 1) @ stored).astype(np.float64)
         # A channel with next to no weights would get a step in which its bias overflows.
         least = np.abs(self.bias).reshape(len(weights), -1) / (_LARGEST_BIAS * scale.scale) + 1e-12
         steps = np.maximum(np.abs(weights).max(axis=2) / _LARGEST_WEIGHT, least)[..., None]
-        whole = _round_in_turn(weights / steps.astype(np.float64), covariance)
+        # The work grows with the cube of the inputs, so the widest layers are rounded in parts.
+        parts = 1 if stored.shape[2] <= _WIDEST_WHOLE else -(-2 * stored.shape[2] // _WIDEST_WHOLE)
+        pairs = zip(
+            *(np.array_split(each, parts, axis=2) for each in (weights / steps.astype(np.float64), stored)), strict=True
+        )
+        whole = np.concatenate(
+            [_round_in_turn(part, (seen.transpose(0, 2, 1) @ seen).astype(np.float64)) for part, seen in pairs], axis=2
+        )
         shift = (weights * inputs.mean(axis=1, keepdims=True) - whole * steps * means).sum(axis=2)
         kernel = whole.reshape(self.kernel.shape).astype(np.int8)
         return Rounded(kernel, steps.ravel().astype(np.float32), self.bias + shift.ravel())
