@@ -1,7 +1,6 @@
 """The contract that every backend keeps, on its real engine."""
 
 import subprocess
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import onnx
@@ -9,83 +8,45 @@ import pytest
 
 import edgeinfer
 from edgeinfer.api import DeviceUnavailableError, ModelError, RefusedError
-from edgeinfer.models.engines import Budget
-from edgeinfer.models.loading import check_options, load_model
-from edgeinfer.registry import Registry
+from edgeinfer.testing import BackendContract
 from tests.support import graphs
 from tests.support.commands import need, write
 from tests.support.graphs import colour_of
 from tests.support.media import ORANGE, plain
 
-BUILDERS = {"onnx": graphs.onnx_means, "xml": graphs.openvino_means, "tflite": graphs.tflite_means}
-PAIRS = [
-    ("onnxruntime", "onnx"),
-    ("openvino", "onnx"),
-    ("openvino", "xml"),
-    ("openvino", "tflite"),
-    ("tflite", "tflite"),
-]
 MEANS = {"family": "classifier", "resize": "stretch", "activation": "none"}
 
 
-@pytest.fixture(params=PAIRS, ids="-".join)
-def load(request):
-    backend, suffix = request.param
+class TestOnnxRuntime(BackendContract):
+    backend = "onnxruntime"
 
-    def load(dtype="float32", layout="nchw", side=32, budget=None, **options):
-        path = BUILDERS[suffix](f"model.{suffix}", dtype, layout, side)
-        normalize = "unit" if "float" in dtype or suffix == "tflite" else "raw"
-        options = check_options({"backend": backend, "normalize": normalize, **MEANS, **options})
-        return load_model(str(path), options, Registry(), budget or Budget(1, 1))
-
-    return load
+    def build(self, folder, *arguments):
+        return graphs.onnx_means(folder / "model.onnx", *arguments)
 
 
-@pytest.mark.parametrize("layout", ["nchw", "nhwc"])
-@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8", "int8"])
-def test_every_tensor_type_and_layout_gives_the_same_answer(load, dtype, layout):
-    model = load(dtype, layout)
-    assert (model.feed.spec.dtype, model.feed.layout) == (dtype, layout)
-    for colour in (ORANGE, (255, 0, 255)):
-        assert colour_of(model.predict(plain(colour))) == pytest.approx(colour, abs=0.6)
+class TestOpenVinoOnOnnx(TestOnnxRuntime):
+    backend = "openvino"
 
 
-@pytest.mark.parametrize("layout", ["nchw", "nhwc"])
-def test_an_open_shape_takes_the_stated_size(load, layout):
-    model = load(layout=layout, side=None, input_size="40x24")
-    assert model.feed.size == (40, 24)
-    assert colour_of(model.predict(plain())) == pytest.approx(ORANGE, abs=0.1)
+class TestOpenVinoOnItsOwnFormat(BackendContract):
+    backend = "openvino"
+
+    def build(self, folder, *arguments):
+        return graphs.openvino_means(folder / "model.xml", *arguments)
 
 
-def test_an_open_shape_with_no_size_is_refused(load):
-    with pytest.raises(ModelError, match="--input-size"):
-        load(side=None)
+class TestTfLite(BackendContract):
+    backend = "tflite"
+
+    def build(self, folder, *arguments):
+        return graphs.tflite_means(folder / "model.tflite", *arguments)
+
+    def normalize(self, dtype):
+        return "unit"
 
 
-def test_workers_never_get_each_others_answers(load):
-    model = load(budget=Budget(2, 1))
-    colours = [(255, 0, 0), (0, 0, 255)] * 500
-    with ThreadPoolExecutor(4) as pool:
-        answers = list(pool.map(lambda colour: colour_of(model.predict(plain(colour))), colours))
-    assert [tuple(map(round, answer)) for answer in answers] == colours
-
-
-def test_device_and_precision_are_reported_and_full_by_default(load):
-    assert load().summary().items() >= {"device": "cpu", "precision": "f32"}.items()
-
-
-def test_a_precision_that_cant_be_had_is_refused(load):
-    with pytest.raises(ModelError, match="precision int8 was asked for"):
-        load(precision="int8")
-
-
-def test_a_file_cut_short_anywhere_is_refused(load):
-    path = load().file.path
-    whole = path.read_bytes()
-    for length in (0, 9, len(whole) // 2, len(whole) - 12):
-        path.write_bytes(whole[:length])
-        with pytest.raises(ModelError, match=path.name):
-            edgeinfer.load(path, normalize="unit")
+class TestOpenVinoOnTfLite(TestTfLite):
+    backend = "openvino"
 
 
 @pytest.mark.parametrize("device", ["cuda:63", "tensorrt:63", "gpu:63", "npu:63"])

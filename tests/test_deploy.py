@@ -3,6 +3,7 @@
 import re
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,18 @@ def test_an_example_config_is_sound(path, monkeypatch):
             assert set(node.options.classes or ()) <= set(labels)
 
 
+def check_the_wheel_and_the_git_url(command):
+    """On the installer's environment, since a second one would take a minute more."""
+    with zipfile.ZipFile(next(Path("wheels").glob("edgeinfer-*.whl"))) as wheel:
+        assert {name.split("/")[0].split("-")[0] for name in wheel.namelist()} == {"edgeinfer", "edgeinfer_plugins"}
+    offline_demo = need("unshare"), "--map-root-user", "--net", command, "demo", "--frames", 60
+    assert re.search(r"(\d\d?) garments counted in 60 frames.* carried \1 past", run(*offline_demo))
+    assert "pip install '.[train]'" in run(command, "train", "photos", "--out", "run", code=1)
+    pip = sys.executable, "-m", "pip", "--python", command.resolve().with_name("python")
+    run(*pip, "install", "--no-deps", "--force-reinstall", f"git+{ROOT.as_uri()}")
+    assert re.search(r"(\d\d?) garments counted in 60 frames.* carried \1 past", run(*offline_demo))
+
+
 @pytest.mark.timeout(900)
 def test_install_offline_upgrade_and_uninstall(means, monkeypatch):
     script, root = ROOT / "deploy/install.sh", Path("root").absolute()
@@ -59,6 +72,8 @@ def test_install_offline_upgrade_and_uninstall(means, monkeypatch):
     assert '"label":"red"' in run(command, "predict", means, save("p.png"))
     assert "pip install openvino" in run(command, "predict", means, "p.png", "--backend", "openvino", code=78)
     assert (root / "etc/edgeinfer/secrets").stat().st_mode & 0o777 == 0o600
+    assert sum(path.lstat().st_size for path in root.rglob("*")) < 600e6
+    check_the_wheel_and_the_git_url(command)
     kept = [write(config, "mine"), write(root / "var/lib/private/edgeinfer/spool/a", "mine")]
 
     Path("empty").mkdir()

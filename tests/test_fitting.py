@@ -30,6 +30,22 @@ def test_a_painted_box_maps_back_to_its_place(width, height, size, mode):
     assert placement.to_picture(seen)[0] == pytest.approx(box, abs=max(1, 0.6 * one_input_pixel))
 
 
+@pytest.mark.parametrize("mode", ["letterbox", "letterbox-corner"])
+def test_any_box_survives_the_way_through_a_letterbox_and_back(mode):
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        size, target = random.integers(40, 900, 2), random.integers(2, 12, 2) * 32
+        low = random.integers(0, size // 2)
+        box = np.concatenate([low, low + random.integers(size // 3, size // 2)])
+        picture = plain((0, 0, 0), *size)
+        picture[box[1] : box[3], box[0] : box[2]] = 255
+        tensor = tensor_for(target, mode)
+        placement = tensor.fill(picture)
+        rows, columns = np.nonzero(tensor.array[0, 0] > 127)
+        seen = np.array([[columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]])
+        assert placement.to_picture(seen)[0] == pytest.approx(box, abs=max(1, *size / target)), (size, target)
+
+
 def test_boxes_are_clipped_to_the_picture():
     placement = place(Size(1920, 1080), Size(640, 640), "letterbox")
     assert placement.to_picture(np.array([[-5, 100, 700, 600]])).tolist() == [[0, 0, 1920, 1080]]

@@ -78,6 +78,21 @@ def test_left_to_right_is_in_unless_the_points_are_swapped():
     )
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_track_that_crosses_and_returns_counts_once_each_way(seed):
+    """At any pace, with shaking boxes, missed detections and dropped frames."""
+    random = np.random.default_rng(seed)
+    there = 500 + random.uniform(80, 200) * -np.cos(np.linspace(0, 2 * np.pi, random.integers(80, 200)))
+    y = random.uniform(300, 700)
+    fates = random.choice(["seen", "missed", "dropped"], len(there), p=[0.8, 0.1, 0.1])
+    scenes = [
+        {"seen": [person(x + random.normal(0, 1.5), y + random.normal(0, 1.5))], "missed": [], "dropped": None}[fate]
+        for x, fate in zip(there, fates, strict=True)
+    ]
+    results = play(scenes, node(Track), node(Line, points=DOOR))
+    assert [each["direction"] for each in events(results)] == ["in", "out"]
+
+
 def test_someone_who_dithers_on_the_line_counts_once():
     dither = [[person(500 + 6 * (-1) ** n)] for n in range(30)]
     assert counts([*walk(400, 496), *dither, *walk(504, 600)])["counts"] == {"in": 1, "out": 0}

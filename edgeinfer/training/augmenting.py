@@ -43,6 +43,8 @@ class Group:
 class Stage:
     input_size: Size
     another: Callable[[], Group]
+    done: float = 0
+    """The share of the schedule that has passed."""
 
 
 def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
@@ -60,6 +62,7 @@ Degrees = Annotated[float, Field(ge=0, le=180)]
 class Step(PluginOptions):
     type: str
     chance: Fraction = 1
+    until: Fraction = 1
 
     def apply(self, group: Group, stage: Stage) -> Group:
         """A step that moves nothing needs only `painted`."""
@@ -261,7 +264,7 @@ def needs_boxes(steps: Sequence[Step]) -> bool:
 
 def augment(steps: Sequence[Step], group: Group, stage: Stage) -> Group:
     for step in steps:
-        if step.chance == 1 or _between(0, 1) < step.chance:
+        if stage.done <= step.until and (step.chance == 1 or _between(0, 1) < step.chance):
             group = step.apply(group, stage)
     return group
 

@@ -116,7 +116,8 @@ class Loop:
                     if self.progress.step == self._start.progress.step > 0 and not interrupted:
                         log.warning("the budget is spent already; it is a total, so give a larger one to go on")
                     return int(interrupted)
-                self._step(parallel, next(batches), max(done - first, 0) / max(1 - first, 1e-9))
+                self._task.done.fill_(scheduled := max(done - first, 0) / max(1 - first, 1e-9))
+                self._step(parallel, next(batches), scheduled)
 
     def _step(self, parallel: nn.Module, batch: Batch, done: float) -> None:
         figures = self._task.measure(parallel, on_device(batch, self._team.device))

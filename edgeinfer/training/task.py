@@ -42,6 +42,8 @@ class Task(ABC):
         has_boxes = blueprint.kind == Detections.kind
         self.train = Shelf(data.splits["train"], blueprint, fitted=has_boxes)
         self.val = Shelf(spread(data.splits["val"], _MOST_VALIDATED), blueprint, fitted=True)
+        self.done = torch.zeros(()).share_memory_()  # type: ignore[no-untyped-call]
+        """The share of the schedule that has passed, where the processes that load batches see it too."""
         self._steps = read_steps(recipe.augment or [], Problems(), ())
         if needs_boxes(self._steps) and not has_boxes:
             raise ConfigError("augment: a mosaic of four pictures has no one class; remove that step")
@@ -51,7 +53,9 @@ class Task(ABC):
         """Training pictures of one size, before augmentation."""
 
     def augmented(self, indices: Sequence[int]) -> Group:
-        stage = Stage(self.blueprint.feed.size, lambda: self.group_of([int(torch.randint(len(self.train), ()))]))
+        stage = Stage(
+            self.blueprint.feed.size, lambda: self.group_of([int(torch.randint(len(self.train), ()))]), float(self.done)
+        )
         return augment(self._steps, self.group_of(indices), stage)
 
     @abstractmethod

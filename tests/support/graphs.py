@@ -8,6 +8,7 @@ import onnx
 from ai_edge_litert import schema_py_generated as lite
 from onnx import helper, numpy_helper
 
+from edgeinfer.testing import means_model
 from tests.support.commands import write
 
 MEANS_CARD = "family: classifier\nresize: stretch\nnormalize: unit\nactivation: none\nlabels: [red, green, blue]\n"
@@ -52,21 +53,14 @@ def detector(path, boxes, names=("person", "car"), size=(64, 64)):
     return constant_model(path, v8_head(boxes, len(names), max(84, len(boxes))), size=size, metadata=metadata)
 
 
-def onnx_means(path, dtype="float32", layout="nchw", side=32, batch=1, gain=1, **keywords):
-    """The mean of each channel, from 0 to 1. A `side` of None leaves the size open."""
-    height, width = (side, side) if side else ("height", "width")
-    shape = (batch, 3, height, width) if layout == "nchw" else (batch, height, width, 3)
-    scale, shift = {"uint8": (1 / 255, 0), "int8": (1 / 255, 128)}.get(dtype, (1, 0))
-    nodes = [
-        helper.make_node("Cast", ["x"], ["real"], to=onnx.TensorProto.FLOAT),
-        helper.make_node("ReduceMean", ["real"], ["mean"], axes=[2, 3] if layout == "nchw" else [1, 2], keepdims=0),
-        helper.make_node("Add", ["mean", "shift"], ["shifted"]),
-        helper.make_node("Mul", ["shifted", "scale"], ["scaled"]),
-    ]
-    out = "float16" if dtype == "float16" else "float32"
-    nodes.append(helper.make_node("Cast", ["scaled"], ["y"], to=helper.np_dtype_to_tensor_dtype(np.dtype(out))))
-    constants = {"shift": np.float32(shift), "scale": np.full(3, scale, np.float32) * np.float32(gain)}
-    return save_onnx(path, nodes, shape, [("y", (batch, 3), out)], constants, dtype=dtype, **keywords)
+def onnx_means(path, dtype="float32", layout="nchw", side=32, batch=1, gain=1, metadata=None, ir_version=8):
+    model = means_model(dtype, layout, side, batch)
+    scale = model.graph.initializer[1]
+    scale.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(scale) * np.float32(gain), scale.name))
+    model.ir_version = ir_version
+    helper.set_model_props(model, {key: str(value) for key, value in (metadata or {}).items()})
+    onnx.save(model, str(path))
+    return Path(path)
 
 
 def with_ballast(path):

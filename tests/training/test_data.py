@@ -191,6 +191,17 @@ def test_boxes_move_with_their_picture(kind):
     assert found >= 10
 
 
+def test_a_step_ends_at_its_share_of_the_schedule():
+    group, steps = (
+        Group(torch.tensor(plain()).permute(2, 0, 1)[None]),
+        read_steps([{"type": "vignette", "until": 0.6}], Problems(), ()),
+    )
+    assert [augment(steps, group, Stage(group.size, lambda: group, done)) is group for done in (0.5, 0.7)] == [
+        False,
+        True,
+    ]
+
+
 def test_branches_are_taken_by_their_weights():
     group = Group(torch.tensor(plain()).permute(2, 0, 1)[None])
     branches = [{"weight": 3, "steps": []}, {"steps": [{"type": "gamma", "power": [2, 2]}]}]

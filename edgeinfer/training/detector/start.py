@@ -37,9 +37,10 @@ _TINY_CARD = {
 }
 _SMALL_BOX_PIXELS = 12
 _HURRIED_MINUTES = 15
+# It ends on whole pictures, as YOLOX does, to learn where objects lie and how those at the edge are labelled.
 _AUGMENT = [
-    {"type": "mosaic", "chance": 0.2},
-    {"type": "affine", "scale": [0.75, 1.3], "shift": 0.1},
+    {"type": "mosaic", "chance": 0.2, "until": 0.5},
+    {"type": "affine", "scale": [0.75, 1.3], "shift": 0.1, "until": 0.7},
     {"type": "flip"},
     {"type": "jitter"},
 ]

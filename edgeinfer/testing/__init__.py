@@ -1,0 +1,17 @@
+"""The tests that every plugin should pass, the built-in ones included. Subclass a suite as `Test...` for pytest."""
+
+from edgeinfer.extras import require_extra
+
+require_extra("test", "pytest", "onnx")
+
+import pytest  # noqa: E402
+
+pytest.register_assert_rewrite(*(f"{__name__}.{kind}" for kind in ("backend", "decoder", "node", "sink", "source")))
+
+from edgeinfer.testing.backend import BackendContract, means_model  # noqa: E402
+from edgeinfer.testing.decoder import DecoderContract  # noqa: E402
+from edgeinfer.testing.node import NodeContract  # noqa: E402
+from edgeinfer.testing.sink import SinkContract  # noqa: E402
+from edgeinfer.testing.source import SourceContract  # noqa: E402
+
+__all__ = ["BackendContract", "DecoderContract", "NodeContract", "SinkContract", "SourceContract", "means_model"]

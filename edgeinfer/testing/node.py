@@ -1,0 +1,76 @@
+"""What every node promises, tried on a short scene."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
+from typing import Any, ClassVar
+
+import numpy as np
+import pytest
+
+from edgeinfer.api import Classes, Detections, Frame, Node, Picture, Result, Tracking
+
+Inputs = Sequence[Result | None]
+
+_FRAMES, _FPS, _SIDE = 40, 10, 200
+
+
+class NodeContract:
+    """Set `plugin` and any `options`. A node that accepts a kind of its own overrides the fixture `inputs`."""
+
+    plugin: ClassVar[type[Node]]
+    options: ClassVar[Mapping[str, Any]] = MappingProxyType({})
+
+    @pytest.fixture
+    def inputs(self) -> Inputs:
+        """One for each frame. A box crosses the frame and vanishes, or a class changes."""
+        make = {Detections.kind: _walker, Classes.kind: _answer}.get(self.plugin.accepts, lambda _: None)
+        return [make(index) for index in range(_FRAMES)]
+
+    def test_it_gives_plain_json_of_the_kind_that_it_declares(self, inputs: Inputs) -> None:
+        for result in self._play(inputs):
+            assert result.kind == self.plugin.produces
+            assert self.plugin.raises_events or not result.events()
+            json.dumps(_told(result), allow_nan=False)
+
+    def test_it_changes_neither_its_input_nor_its_earlier_results(self, inputs: Inputs) -> None:
+        before, node = json.dumps([None if each is None else each.to_json() for each in inputs]), self._build()
+        results = [
+            (result := node.process(_frame(n), each), json.dumps(_told(result))) for n, each in enumerate(inputs)
+        ]
+        assert [json.dumps(_told(result)) for result, _ in results] == [told for _, told in results]
+        assert json.dumps([None if each is None else each.to_json() for each in inputs]) == before
+
+    def test_one_source_leaves_nothing_behind_for_another(self, inputs: Inputs) -> None:
+        assert list(map(_told, self._play(inputs))) == list(map(_told, self._play(inputs)))
+
+    def _build(self) -> Node:
+        return self.plugin(self.plugin.Options(**self.options))
+
+    def _play(self, inputs: Inputs) -> list[Result]:
+        node = self._build()
+        return [node.process(_frame(index), given) for index, given in enumerate(inputs)]
+
+
+def _told(result: Result) -> list[Any]:
+    return [result.to_json(), result.state(), list(result.events())]
+
+
+def _frame(index: int) -> Frame:
+    rgb = np.zeros((_SIDE, _SIDE, 3), np.uint8)
+    rgb[80:140, 5 * index : 5 * index + 20] = 255
+    return Frame("camera", index, Picture.of(rgb), 1e9 + index / _FPS, index / _FPS)
+
+
+def _walker(index: int) -> Detections:
+    boxes = np.array([[5 * index, 80, 5 * index + 20, 140]], np.float32)
+    tracking = Tracking(frozenset([1] * (present := index < 0.8 * _FRAMES)), waiting=False)
+    found = Detections(boxes, np.array([0.9], np.float32), np.array([0]), ("person",), {}, np.array([1]), tracking)
+    return found[: int(present)]
+
+
+def _answer(index: int) -> Classes:
+    class_id = int(index > _FRAMES / 2)
+    return Classes(np.array([0.9], np.float32), np.array([class_id]), (("shut", "open")[class_id],))
