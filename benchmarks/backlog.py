@@ -13,8 +13,8 @@ from pathlib import Path
 
 from benchmarks.harness import EDGEINFER, assets, describe_machine, small_clip
 from edgeinfer.api import Message
-from edgeinfer.daemon.outbox import Outbox
-from edgeinfer.daemon.outlets import spool_path
+from edgeinfer.daemon.outgoing.outbox import Outbox
+from edgeinfer.daemon.outgoing.outlets import spool_path
 from edgeinfer.graph.records import encode
 from tests.support.commands import Daemon
 from tests.support.servers import Mosquitto, RtspServer

@@ -135,7 +135,11 @@ install_service() {
         for group in video render; do getent group $group >/dev/null || groupadd --system $group; done
         systemctl daemon-reload
         systemctl try-restart edgeinfer.service 'edgeinfer@*.service'
-        if [[ -n $config && -n $start ]]; then systemctl enable --now edgeinfer.service; fi
+        if [[ -n $config && -n $start ]] && ! systemctl enable --now edgeinfer.service; then
+            journalctl --unit edgeinfer.service --lines 8 --no-pager --output cat >&2
+            fail "it is installed, and its config is refused. The service can't see /home, so keep models in $etc/models, \
+and passwords in $etc/secrets. Mend $etc/config.yaml, and run: systemctl restart edgeinfer"
+        fi
     fi
     find "$home" -maxdepth 1 -name 'venv-*' ! -name "$(readlink "$home/current")" -exec rm -rf {} +
     echo "edgeinfer is installed. Its config is $etc/config.yaml."

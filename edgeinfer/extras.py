@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from importlib.util import find_spec
 
+_MODULES = {
+    "contracts": ("pytest", "onnx"),
+    "optimize": ("onnx",),
+    "sklearn": ("sklearn", "skl2onnx", "onnx"),
+    "train": ("torch", "torchvision", "timm", "onnx", "onnxscript", "matplotlib", "safetensors"),
+}
 
-def require_extra(extra: str, *modules: str) -> None:
-    from edgeinfer.api import EdgeInferError
 
-    if missing := [module for module in modules if find_spec(module) is None]:
-        raise EdgeInferError(
-            f"this needs the {extra} extra, and {missing[0]} is not installed. "
-            f"In edgeinfer's checkout, run: pip install '.[{extra}]'"
-        )
+def require_extra(extra: str) -> None:
+    from edgeinfer.api.errors import EdgeInferError, how_to_install
+
+    if missing := [module for module in _MODULES[extra] if find_spec(module) is None]:
+        raise EdgeInferError(f"{missing[0]} is not installed. Install it: {how_to_install(extra)}")

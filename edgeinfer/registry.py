@@ -52,8 +52,7 @@ class Plugins(Mapping[str, type[P]]):
 class Registry:
     """Every plugin that loaded, and in `broken` why each of the others didn't."""
 
-    def __init__(self, *extra: object) -> None:
-        """`extra` are modules or objects with hooks, from a program that embeds edgeinfer."""
+    def __init__(self) -> None:
         manager = pluggy.PluginManager(hooks.ENTRY_POINT_GROUP)
         manager.add_hookspecs(hooks)
         self.broken: dict[str, str] = {}
@@ -64,8 +63,6 @@ class Registry:
                 manager.register(point.load(), name=point.value)
             except (Exception, SystemExit) as error:
                 self.broken[point.value] = describe(error)
-        for plugin in extra:
-            manager.register(plugin)
         self.backends: Plugins[Backend] = Plugins(manager, Backend, self.broken)
         self.decoders: Plugins[Decoder] = Plugins(manager, Decoder, self.broken)
         self.sources: Plugins[Source] = Plugins(manager, Source, self.broken)

@@ -89,7 +89,8 @@ def test_the_floor_and_the_table(assets, name, backend, pytestconfig):
         measured = (top1 if family == "classifier" else mean_ap)(assets, model, "--backend", backend, *flags)
         print(f"measured: {name} {backend} {measured:.3f}")
         assert measured >= floor
-        assert measured == pytest.approx(float(cell), abs=0.02)  # 8-bit arithmetic differs between processors.
+        # 8-bit arithmetic differs between processors, and is more exact on those with VNNI.
+        assert -0.02 <= measured - float(cell) <= (0.05 if re.search("int8|quant", name) else 0.02)
 
 
 def mean_ap(assets, model, *flags):

@@ -96,10 +96,22 @@ def test_missing_weights_are_named(means):
     with pytest.raises(ModelError, match=r"ir\.bin, which is missing"):
         edgeinfer.load("ir.xml")
     onnx.save(onnx.load(means), means, save_as_external_data=True, location="weights.data", size_threshold=0)
-    assert edgeinfer.load(means).contents.companions == [Path("weights.data")]
+    assert edgeinfer.load(means).file.companions == (Path("weights.data"),)
     Path("weights.data").unlink()
     with pytest.raises(ModelError, match=r"weights\.data, which is missing"):
         edgeinfer.load(means)
+
+
+@pytest.mark.parametrize(
+    ("name", "backend"), [("means.onnx", "onnxruntime"), ("means.onnx", "openvino"), ("ir.xml", "openvino")]
+)
+def test_a_loaded_model_is_not_changed_by_a_copy_over_its_weights(means, name, backend):
+    onnx.save(onnx.load(means), means, save_as_external_data=True, location="weights.data", size_threshold=0)
+    graphs.openvino_means("ir.xml")
+    model = edgeinfer.load(name, backend=backend, normalize="unit", **MEANS)
+    for weights in model.file.companions:
+        weights.write_bytes(bytes(weights.stat().st_size))
+    assert colour_of(model.predict(plain())) == pytest.approx(ORANGE, abs=0.1)
 
 
 def test_weights_outside_the_models_folder_are_refused(means):
@@ -147,6 +159,14 @@ def test_an_external_delegate_is_loaded_with_its_options():
     assert model.backend.device == "delegate"
     assert Path("prepared").exists()
     assert colour_of(model.predict(plain())) == pytest.approx(ORANGE, abs=0.1)
+
+
+def test_a_delegate_that_serves_one_process_serves_its_second_model_too():
+    options = delegate('return fopen("taken", "r") ? 0 : delegate;')
+    first = edgeinfer.load(path := graphs.tflite_means("m.tflite"), backend_options=options, normalize="unit", **MEANS)
+    Path("taken").touch()
+    second = edgeinfer.load(path, backend_options=options, normalize="unit", **MEANS)
+    assert colour_of(first.predict(plain())) == colour_of(second.predict(plain()))
 
 
 @pytest.mark.parametrize(("create", "reason"), [("abort();", "crashed with signal"), ("return 0;", "Failed to load")])

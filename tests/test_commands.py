@@ -153,7 +153,7 @@ def test_a_broken_engine_is_told_from_a_missing_one_and_stops_no_other(means, mo
     monkeypatch.setenv("PYTHONPATH", str(write("site/ai_edge_litert/__init__.py", source).parents[1]))
     engines = cli("doctor", code=int(state == "broken")).report["engines"]
     assert (engines["tflite"]["state"], engines["onnxruntime"]["state"]) == (state, "ok")
-    assert "pip install ai-edge-litert" in engines["tflite"]["problem"]
+    assert "pip install '.[tflite]'" in engines["tflite"]["problem"]
     assert cli("predict", means, save("p.png")).records
 
 

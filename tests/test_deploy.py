@@ -70,7 +70,7 @@ def test_install_offline_upgrade_and_uninstall(means, monkeypatch):
     run(script, "--root", root, "--wheels", "wheels", "--extras", "none")
     command, config = root / "usr/local/bin/edgeinfer", root / "etc/edgeinfer/config.yaml"
     assert '"label":"red"' in run(command, "predict", means, save("p.png"))
-    assert "pip install openvino" in run(command, "predict", means, "p.png", "--backend", "openvino", code=78)
+    assert "pip install '.[openvino]'" in run(command, "predict", means, "p.png", "--backend", "openvino", code=78)
     assert (root / "etc/edgeinfer/secrets").stat().st_mode & 0o777 == 0o600
     assert sum(path.lstat().st_size for path in root.rglob("*")) < 600e6
     check_the_wheel_and_the_git_url(command)

@@ -13,9 +13,9 @@ import pytest
 
 from edgeinfer.api import DeliveryError, Message, RefusedError, Sink, UnavailableError
 from edgeinfer.daemon import backoff
-from edgeinfer.daemon import outbox as outbox_module
-from edgeinfer.daemon.delivery import Delivery
-from edgeinfer.daemon.outbox import Outbox
+from edgeinfer.daemon.outgoing import outbox as outbox_module
+from edgeinfer.daemon.outgoing.delivery import Delivery
+from edgeinfer.daemon.outgoing.outbox import Outbox
 from tests.support.commands import wait_for
 
 PATH = Path("spool/s.sqlite")

@@ -1,6 +1,7 @@
 """Models as scikit-learn transformers, and scikit-learn classifiers as models."""
 
 import pickle
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from sklearn.svm import LinearSVC
 from edgeinfer.api import InputError, ModelError
 from edgeinfer.sklearn import ModelTransformer, export_classifier
 from tests.support import graphs, labelled
-from tests.support.commands import cli, write
+from tests.support.commands import ROOT, cli, write
 from tests.support.media import ORANGE, plain, save
 
 MEANS = {"family": "classifier", "resize": "stretch", "normalize": "unit"}
@@ -81,3 +82,7 @@ def test_a_classifier_joined_to_its_backbone_is_a_bundle_that_the_daemon_runs(me
 def test_a_classifier_without_probabilities_is_refused():
     with pytest.raises(ModelError, match="LinearSVC gives no probabilities"):
         export_classifier(LinearSVC().fit(*load_iris(return_X_y=True)), "svc.onnx")
+
+
+def test_the_iris_example_runs():
+    assert runpy.run_path(str(ROOT / "examples/iris.py"))["probabilities"].shape == (150, 3)

@@ -15,6 +15,7 @@ from edgeinfer.api.errors import (
     SinkClosedError,
     UnavailableError,
     describe,
+    how_to_install,
     how_to_set,
     suggest,
 )
@@ -46,7 +47,7 @@ from edgeinfer.api.results import (
     Result,
     Tracking,
 )
-from edgeinfer.api.secrets import mask_addresses, public_address
+from edgeinfer.api.secrets import public_address
 from edgeinfer.api.sink import Message, Sink, SinkContext
 from edgeinfer.api.source import Captures, Source
 from edgeinfer.api.tensors import OPEN, Array, Quantization, Shape, Size, TensorSpec, format_shapes
@@ -114,9 +115,9 @@ __all__ = [
     "describe",
     "format_shapes",
     "hookimpl",
+    "how_to_install",
     "how_to_set",
     "import_engine",
-    "mask_addresses",
     "public_address",
     "suggest",
 ]

@@ -25,6 +25,8 @@ class ModelFile:
     precision: str = "f32"
     """The arithmetic that the file itself calls for: `f32`, `f16` or `int8`."""
     custom_ops: frozenset[str] = frozenset()
+    companions: Sequence[Path] = ()
+    """The other files that belong to it, such as its weights."""
 
 
 @dataclass(frozen=True)

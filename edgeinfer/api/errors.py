@@ -77,6 +77,11 @@ def how_to_set(key: str, value: str) -> str:
     return f"Pass `--{key.replace('_', '-')} {value}`, or add `{key}: {value}` to the model's card or node."
 
 
+def how_to_install(extra: str) -> str:
+    """The project isn't on PyPI, so its bare name would fetch nothing, or a stranger's package."""
+    return f"run `pip install '.[{extra}]'` in edgeinfer's checkout"
+
+
 def describe(error: BaseException) -> str:
     """Any error as one line. Only the unexpected ones show their type."""
     if isinstance(error, EdgeInferError):

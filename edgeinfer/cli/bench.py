@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edgeinfer.cli.model_flags import CARD, ENGINE, ModelArgument, model_options, with_model_flags
-from edgeinfer.cli.terminal import JsonFlag, Terminal, table
+from edgeinfer.cli.arguments import JsonFlag, ModelArgument
+from edgeinfer.cli.model_flags import CARD, ENGINE, model_options, with_model_flags
+from edgeinfer.cli.terminal import Terminal, table
 
 if TYPE_CHECKING:
     from edgeinfer.models.choice.standings import Goal, Standings
@@ -32,7 +33,7 @@ def bench(
     service: Annotated[
         bool, typer.Option("--service", help="Refresh the system service's choice too. Root does so anyway.")
     ] = False,
-    seconds: Annotated[float, typer.Option(min=0.01, max=600, help="For each row of the table.")] = 3,
+    seconds: Annotated[float, typer.Option(min=0.01, max=600, metavar="S", help="For each row of the table.")] = 3,
     as_json: JsonFlag = False,
 ) -> None:
     """Measure every usable engine, device and precision, and refresh the choice that `backend: auto` makes."""
@@ -41,13 +42,14 @@ def bench(
     from edgeinfer import machine
     from edgeinfer.api import EdgeInferError, ModelError
     from edgeinfer.cli.inputs import sources_for
-    from edgeinfer.cli.stages import first_frame, time_stages
+    from edgeinfer.cli.stages import time_stages
     from edgeinfer.models.choice.choosing import Workload, goal_for, preferred
     from edgeinfer.models.choice.contest import Contest
     from edgeinfer.models.choice.store import Shelf, service_caches
     from edgeinfer.models.engines import candidates
     from edgeinfer.models.loading import find_model, open_model, refusals_naming
     from edgeinfer.registry import Registry
+    from edgeinfer.sampling import first_picture
 
     registry = Registry()
     caches = [folder for folder in service_caches() if os.access(folder, os.W_OK)]
@@ -59,7 +61,7 @@ def bench(
     with refusals_naming(model):
         candidates(found.files, options, registry)
     sources = list(sources_for([source], registry).values()) if source else []
-    frames = [first_frame(each) for each in sources]
+    frames = [first_picture(each, "the input").rgb() for each in sources]
     if (busy := machine.busy_cores()) > _BUSY_CORES:
         log.warning("other programs keep %.1f cores busy, which skews the figures; stop them, the service too", busy)
 
@@ -82,7 +84,8 @@ def bench(
         workload = Workload(goal_for(sources))
         budget = workload.usual_budget
         winner = open_model(found, registry, budget, preferred(standings, workload, budget))
-        report["stages"] = {"model": str(winner), "threads": budget.threads, "ms": time_stages(winner, sources[0])}
+        laps = time_stages(winner, sources[0], frames[0])
+        report["stages"] = {"model": str(winner), "threads": budget.threads, "ms": laps}
     terminal.report(report, *_show(report))
 
 

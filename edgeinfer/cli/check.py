@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from edgeinfer.cli.run import ConfigArgument
-from edgeinfer.cli.terminal import JsonFlag, Terminal, table
+from edgeinfer.cli.arguments import ConfigArgument, JsonFlag
+from edgeinfer.cli.terminal import Terminal, table
 
 if TYPE_CHECKING:
     from edgeinfer.daemon.setup import Setup

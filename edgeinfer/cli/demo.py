@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from edgeinfer.cli.terminal import JsonFlag, Terminal
+from edgeinfer.cli.arguments import JsonFlag, MqttFlag
+from edgeinfer.cli.terminal import Terminal
 
 
 def demo(
@@ -14,7 +15,7 @@ def demo(
         int, typer.Option(min=1, metavar="N", help="Stop after this many. There are 30 a second.")
     ] = 1800,
     seed: Annotated[int, typer.Option(min=0, metavar="N", help="Decides which garments come.")] = 0,
-    mqtt: Annotated[str | None, typer.Option(metavar="URI", help="Publish to this broker too.")] = None,
+    mqtt: MqttFlag = None,
     print_config: Annotated[
         bool, typer.Option("--print-config", help="Print its config, to start your own from.")
     ] = False,

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from edgeinfer.cli.terminal import JsonFlag, Terminal, table
+from edgeinfer.cli.arguments import JsonFlag
+from edgeinfer.cli.terminal import Terminal, table
 
 
 def doctor(as_json: JsonFlag = False) -> None:

@@ -10,24 +10,15 @@ from typing import Annotated, Any
 
 import typer
 
-from edgeinfer.cli.model_flags import CARD, ENGINE, RESULTS, VIEW, ModelArgument, model_options, with_model_flags
+from edgeinfer.cli.arguments import DataArgument, JsonFlag, LabelKeyFlag, ModelArgument, SplitFlag
+from edgeinfer.cli.model_flags import CARD, ENGINE, RESULTS, VIEW, model_options, with_model_flags
 from edgeinfer.cli.progress import ProgressBar
-from edgeinfer.cli.terminal import JsonFlag, Terminal, table
+from edgeinfer.cli.terminal import Terminal, table
 
 log = logging.getLogger(__name__)
 
-_TITLES = {"top1": "top-1", "top5": "top-5", "map50": "mAP50", "map": "mAP50-95"}
 _LARGEST_MATRIX = 12
 _MOST_LISTED = 10
-
-DataArgument = Annotated[
-    Path,
-    typer.Argument(
-        metavar="DATA",
-        help="Class folders, IDX, CIFAR or ImageNet batches, photos labelled in EXIF; or YOLO, COCO or VOC boxes.",
-    ),
-]
-LabelKeyFlag = Annotated[str | None, typer.Option(metavar="KEY", help="The key in the photos' EXIF that is the label.")]
 
 
 @with_model_flags(RESULTS, VIEW, ENGINE, CARD)
@@ -35,7 +26,7 @@ def evaluate(
     model: ModelArgument,
     data: DataArgument,
     flags: dict[str, Any],
-    split: Annotated[str | None, typer.Option(metavar="NAME", help="Default: test, else val, else all.")] = None,
+    split: SplitFlag = None,
     label_key: LabelKeyFlag = None,
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write pictures of the worst mistakes here.")
@@ -80,28 +71,26 @@ def _warn_of_gaps(report: dict[str, Any]) -> None:
 
 
 def _show(report: dict[str, Any], model: str) -> Iterator[Any]:
-    keys = [key for key in _TITLES if key in report]
+    from edgeinfer.evaluation.scorers import TITLES
+
+    keys = [key for key in TITLES if key in report]
     unit = "pictures" if "top1" in report else "boxes"
     rows = [[name, each[unit], *(f"{each[key]:.3f}" for key in keys)] for name, each in report["per_class"].items()]
-    yield table(["class", unit, *(_TITLES[key] for key in keys)], rows)
+    yield table(["class", unit, *(TITLES[key] for key in keys)], rows)
     if confusion := report.get("confusion"):
         yield ""
         yield _confusion(confusion)
     yield f"\n{model}; {report['pictures']} pictures ({report['format']}, {report['split']})"
-    yield "   ".join(f"{_TITLES[key]} {report[key]:.3f}" for key in keys)
+    yield "   ".join(f"{TITLES[key]} {report[key]:.3f}" for key in keys)
 
 
 def _confusion(confusion: dict[str, Any]) -> Any:
-    rows = list(zip(confusion["true"], confusion["counts"], strict=True))
-    if len(confusion["predicted"]) <= _LARGEST_MATRIX:
-        return table(["true \\ predicted", *confusion["predicted"]], ([name, *counts] for name, counts in rows))
-    pairs = [
-        (truth, answer, count)
-        for truth, counts in rows
-        for answer, count in zip(confusion["predicted"], counts, strict=True)
-        if count and answer != truth
-    ]
-    return table(["true", "most often taken for", "pictures"], sorted(pairs, key=lambda pair: -pair[2])[:_MOST_LISTED])
+    from edgeinfer.evaluation.scorers import commonest_confusions
+
+    if len(confusion["predicted"]) > _LARGEST_MATRIX:
+        return table(["true", "taken for", "pictures"], commonest_confusions(confusion, _MOST_LISTED))
+    rows = zip(confusion["true"], confusion["counts"], strict=True)
+    return table(["true \\ predicted", *confusion["predicted"]], ([name, *counts] for name, counts in rows))
 
 
 def _some(names: list[str]) -> str:

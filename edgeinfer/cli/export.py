@@ -7,18 +7,17 @@ from typing import Annotated, Any
 
 import typer
 
-from edgeinfer.cli.evaluate import LabelKeyFlag
+from edgeinfer.cli.arguments import BundleFlag, JsonFlag, LabelKeyFlag
 from edgeinfer.cli.flags import with_flags, wrong_usage
 from edgeinfer.cli.recipe_flags import OUTPUTS
-from edgeinfer.cli.terminal import JsonFlag, Terminal
-from edgeinfer.cli.train import TRAINING_MODULES
+from edgeinfer.cli.terminal import Terminal
 from edgeinfer.extras import require_extra
 
 
 @with_flags({"Files": [*OUTPUTS, ("input_size", str, "WxH", "For a detector or a timm model. Default: its own.")]})
 def export(
     source: Annotated[str, typer.Argument(metavar="SOURCE", help="A run's folder, a checkpoint, or a timm model.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The bundle's folder.")],
+    out: BundleFlag,
     flags: dict[str, Any],
     data: Annotated[
         Path | None, typer.Option("--data", metavar="DATA", help="Pictures to calibrate INT8 on, and to score on.")
@@ -31,7 +30,7 @@ def export(
 ) -> None:
     """Turn a checkpoint or a timm model into a bundle: in float, and with --data in INT8 too."""
     terminal = Terminal(as_json=as_json)
-    require_extra("train", *TRAINING_MODULES)
+    require_extra("train")
     from edgeinfer.api import ConfigError
     from edgeinfer.models.packing import require_free
     from edgeinfer.training.recipe import check_recipe

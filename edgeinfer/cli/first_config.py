@@ -6,15 +6,13 @@ import logging
 import os
 import re
 import time
-from contextlib import closing
 from pathlib import Path
-from threading import Event
 from typing import Any
 from urllib.parse import unquote
 
 import yaml
 
-from edgeinfer.api import Capture, InputError, Picture, SinkContext, Source, public_address
+from edgeinfer.api import SinkContext, public_address
 from edgeinfer.cli.inputs import open_source, shown_name
 from edgeinfer.cli.terminal import Terminal
 from edgeinfer.config.entries import read_addressed
@@ -25,13 +23,13 @@ from edgeinfer.models.engines import Budget
 from edgeinfer.models.loading import load_model
 from edgeinfer.models.options import ModelOptions
 from edgeinfer.registry import Registry
+from edgeinfer.sampling import first_picture
 
 log = logging.getLogger(__name__)
 
 BROKER_PASSWORD = "MQTT_PASSWORD"
 
 _USER_PART = re.compile(r"(\w+://)([^:/@]*):(.*)@([^@]*)", re.DOTALL)
-_IDLE_SECONDS = 30
 _SUBSTREAM_FACTOR = 2
 
 
@@ -43,7 +41,7 @@ def first_config(
     terminal.scrubber.learn([camera.get("password", "")])
     model = load_model(reference, options, registry, Budget.for_one())
     source = open_source(registry=registry, **camera)
-    picture = _first_picture(source, uri)
+    picture = first_picture(source, shown_name(uri))
     rgb = picture.rgb()
     started = time.perf_counter()
     model.run(rgb, extras=model.extra_inputs.of(picture))
@@ -94,17 +92,6 @@ def _written(keys: dict[str, str], variable: str, *, quietly: bool = False) -> d
     if "\0" in "".join(written.values()) and not quietly:
         log.warning("the config reads a password from %s: export it, or add it to the service's secrets", variable)
     return written
-
-
-def _first_picture(source: Source, uri: str) -> Picture:
-    stop, deadline = Event(), time.monotonic() + _IDLE_SECONDS
-    with closing(source.captures(stop)) as captures:
-        for capture in captures:
-            if isinstance(capture, Capture):
-                return capture.picture
-            if time.monotonic() > deadline:
-                break
-    raise InputError(f"{shown_name(uri)} gave no picture; check the address")
 
 
 def try_broker(uri: str, registry: Registry, terminal: Terminal) -> str:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
+from edgeinfer.cli.arguments import MqttFlag
 from edgeinfer.cli.model_flags import CARD, ENGINE, RESULTS, model_options, with_model_flags
 from edgeinfer.cli.terminal import Terminal
 
@@ -15,7 +16,7 @@ def init(
     source: Annotated[str, typer.Option(metavar="URI", help="A camera, a stream, a video or a folder.")],
     model: Annotated[str, typer.Option("--model", metavar="MODEL", help="A model file, a bundle or a name.")],
     flags: dict[str, Any],
-    mqtt: Annotated[str | None, typer.Option(metavar="URI", help="A broker, such as mqtt://localhost.")] = None,
+    mqtt: MqttFlag = None,
 ) -> None:
     """Try a source, a model and a broker, and print a config that works with them."""
     terminal = Terminal()

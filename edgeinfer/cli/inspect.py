@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edgeinfer.cli.model_flags import CARD, ENGINE, ModelArgument, model_options, with_model_flags
-from edgeinfer.cli.terminal import JsonFlag, Terminal, table
+from edgeinfer.cli.arguments import JsonFlag, ModelArgument
+from edgeinfer.cli.model_flags import CARD, ENGINE, model_options, with_model_flags
+from edgeinfer.cli.terminal import Terminal, table
 
 if TYPE_CHECKING:
     from edgeinfer.models.model import Model

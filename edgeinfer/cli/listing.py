@@ -8,8 +8,8 @@ from collections.abc import Iterator
 from edgeinfer.api import Classes, Detections, Embedding, Result
 from edgeinfer.cli.progress import ProgressBar
 from edgeinfer.cli.terminal import Terminal
-from edgeinfer.daemon.logs import printable
 from edgeinfer.graph.records import Outcome
+from edgeinfer.logs import printable
 
 Row = tuple[str, str, str]
 

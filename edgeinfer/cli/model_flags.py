@@ -3,21 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
-
-import typer
+from typing import TYPE_CHECKING, Any
 
 from edgeinfer.cli.flags import Command, Flag, with_flags, wrong_usage
 
 if TYPE_CHECKING:
     from edgeinfer.models.options import ModelOptions
-
-ModelArgument = Annotated[
-    str,
-    typer.Argument(
-        metavar="MODEL", help="A model file, an OpenVINO folder, a bundle, a catalogue name or hf://OWNER/REPO/FILE."
-    ),
-]
 
 ENGINE = "Engine"
 CARD = "What the model doesn't say of itself"
@@ -38,7 +29,7 @@ _FLAGS: dict[str, list[Flag]] = {
         ("label_offset", int, "N", "Class C is named by row C + N."),
         ("input_size", str, "WxH", "For a model that takes any size."),
         ("resize", str, "MODE", "letterbox, letterbox-corner, stretch or center-crop."),
-        ("color", str, "ORDER", "rgb, bgr or grey."),
+        ("color", str, "NAME", "rgb, bgr or grey."),
         ("layout", str, "NAME", "nchw or nhwc."),
         ("box_units", str, "NAME", "pixels or normalized."),
         ("values", list[str], "NAME=NUMBER", "A constant for an extra input, in place of each file's EXIF."),

@@ -10,9 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
-from edgeinfer.cli.model_flags import CARD, RESULTS, ModelArgument, model_options, with_model_flags
+from edgeinfer.cli.arguments import BundleFlag, JsonFlag, LabelKeyFlag, ModelArgument, SplitFlag
+from edgeinfer.cli.model_flags import CARD, RESULTS, model_options, with_model_flags
 from edgeinfer.cli.progress import ProgressBar
-from edgeinfer.cli.terminal import JsonFlag, Terminal, table
+from edgeinfer.cli.terminal import Terminal, table
 from edgeinfer.extras import require_extra
 
 
@@ -23,26 +24,30 @@ def optimize(
         list[str],
         typer.Option(metavar="INPUT", help="Footage like that which it will see: files, a camera or a stream."),
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The bundle's folder.")],
+    out: BundleFlag,
     flags: dict[str, Any],
     data: Annotated[
         Path | None, typer.Option("--data", metavar="DATA", help="Labelled pictures, to verify by real accuracy.")
     ] = None,
-    split: Annotated[str | None, typer.Option(metavar="NAME", help="Of --data. Default: as for eval.")] = None,
-    max_loss: Annotated[float, typer.Option(min=0, max=1, help="Of mAP50-95 or top-1 on --data.")] = 0.02,
+    split: SplitFlag = None,
+    label_key: LabelKeyFlag = None,
+    max_loss: Annotated[
+        float, typer.Option(min=0, max=1, metavar="LOSS", help="Of mAP50-95 or top-1 on --data.")
+    ] = 0.02,
     min_agreement: Annotated[
-        float, typer.Option(min=0, max=1, help="The share of confident answers on the footage that must stay.")
+        float,
+        typer.Option(min=0, max=1, metavar="SHARE", help="Of the confident answers on the footage."),
     ] = 0.95,
     frames: Annotated[
         int, typer.Option(min=2, max=512, metavar="N", help="Half are for calibration and half for verifying.")
     ] = 64,
-    seconds: Annotated[float, typer.Option(min=0, help="For how long a camera is watched.")] = 30,
+    seconds: Annotated[float, typer.Option(min=0, metavar="S", help="For how long a camera is watched.")] = 30,
     as_json: JsonFlag = False,
 ) -> None:
     """Turn a float ONNX file into a faster bundle, fitted to a camera or to footage."""
     terminal = Terminal(as_json=as_json)
     options = model_options(flags | {"backend": "onnxruntime", "device": "cpu"})
-    require_extra("optimize", "onnx")
+    require_extra("optimize")
     from edgeinfer.api import ModelError
     from edgeinfer.cli.inputs import sources_for
     from edgeinfer.datasets import open_dataset
@@ -66,7 +71,7 @@ def optimize(
     if str(found.located.card.values.get("family")).endswith("-maps"):
         raise ModelError(f"{model}: it has been optimised already; start from the original file, or `export` its run")
     original = open_model(replace(found, files=floats[:1]), registry, one_thread_each())
-    if dataset := open_dataset(data) if data else None:
+    if dataset := open_dataset(data, label_key) if data else None:
         require_same_kind(original, dataset)
         dataset.choose_split(split)
     with closing(ProgressBar("frames", lambda: None)) as bar:
@@ -76,10 +81,12 @@ def optimize(
 
 
 def _show(report: dict[str, Any]) -> Iterator[Any]:
+    from edgeinfer.evaluation.scorers import TITLES
+
     yield table(
         ["step", "", ""], ((s["step"], "done" if s["applied"] else "skipped", s["detail"]) for s in report["steps"])
     )
-    metric = {"map": ["mAP50-95", "loss"], "top1": ["top-1", "loss"], None: []}[report["metric"]]
+    metric = [TITLES[report["metric"]], "loss"] if report["metric"] else []
     rows = [
         [
             each["file"],

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
+from edgeinfer.cli.arguments import BundleFlag, JsonFlag
 from edgeinfer.cli.model_flags import CARD, model_options, with_model_flags
-from edgeinfer.cli.terminal import JsonFlag, Terminal
+from edgeinfer.cli.terminal import Terminal
 
 
 @with_model_flags(CARD)
@@ -20,7 +21,7 @@ def pack(
         Path,
         typer.Option(metavar="FILE", exists=True, help="For the self-test: one that the model finds something in."),
     ],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The bundle's folder.")],
+    out: BundleFlag,
     flags: dict[str, Any],
     as_json: JsonFlag = False,
 ) -> None:

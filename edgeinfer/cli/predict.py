@@ -7,8 +7,9 @@ from typing import Annotated, Any
 
 import typer
 
-from edgeinfer.cli.model_flags import CARD, ENGINE, RESULTS, VIEW, ModelArgument, model_options, with_model_flags
-from edgeinfer.cli.terminal import JsonFlag, Terminal
+from edgeinfer.cli.arguments import JsonFlag, ModelArgument
+from edgeinfer.cli.model_flags import CARD, ENGINE, RESULTS, VIEW, model_options, with_model_flags
+from edgeinfer.cli.terminal import Terminal
 
 
 @with_model_flags(RESULTS, VIEW, ENGINE, CARD)

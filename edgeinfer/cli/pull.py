@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from edgeinfer.cli.terminal import JsonFlag, Terminal, table
+from edgeinfer.cli.arguments import JsonFlag
+from edgeinfer.cli.terminal import Terminal, table
 
 
 def pull(

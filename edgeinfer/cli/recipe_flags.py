@@ -8,11 +8,10 @@ OUTPUTS: list[Flag] = [
     ("formats", list[str], "A,B", "Of onnx, openvino and tflite. Default: all three."),
     ("precisions", list[str], "A,B", "Of f32 and int8. Default: both."),
 ]
-LABEL_KEY: Flag = ("label_key", str, "KEY", "The key in the photos' EXIF that is the label.")
 
 RECIPE: dict[str, list[Flag]] = {
     "Data": [
-        LABEL_KEY,
+        ("label_key", str, "KEY", "The key in the photos' EXIF that is the label."),
         ("extra_inputs", list[str], "A,B", "Numeric keys in the photos' EXIF that the model takes beside the picture."),
         ("val_fraction", float, "SHARE", "Held out where there is no val split. Default: 0.1, up to 2,000 pictures."),
         ("augment", str, "FILE", "An augmentation graph, or `none`."),

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from edgeinfer.cli.run import ConfigArgument
-from edgeinfer.cli.terminal import JsonFlag, Terminal
+from edgeinfer.cli.arguments import ConfigArgument, JsonFlag
+from edgeinfer.cli.terminal import Terminal
 
 _PATIENCE_SECONDS = 5
 

@@ -9,9 +9,8 @@ from typing import Annotated
 
 import typer
 
+from edgeinfer.cli.arguments import ConfigArgument
 from edgeinfer.cli.terminal import Terminal
-
-ConfigArgument = Annotated[Path, typer.Argument(metavar="CONFIG", readable=False, help="The YAML config.")]
 
 
 def run(

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import json
 
-from edgeinfer.cli.terminal import JsonFlag, Terminal
+from edgeinfer.cli.arguments import JsonFlag
+from edgeinfer.cli.terminal import Terminal
 
 
 def schema(as_json: JsonFlag = False) -> None:

@@ -4,38 +4,26 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator
-from contextlib import closing
 from itertools import islice
 from statistics import mean
-from threading import Event
 
 import cv2
 
-from edgeinfer.api import Array, Capture, InputError, Picture, Source
+from edgeinfer.api import Array, InputError, Source
 from edgeinfer.graph.records import encode
 from edgeinfer.models.model import Model
+from edgeinfer.sampling import captures_of
 from edgeinfer.vision.fitting import place
 
 _FRAMES = 30
 
 
-def first_frame(source: Source) -> Array:
-    trouble = "the input gave no picture; check it"
-    for picture in islice(_pictures(source), _FRAMES):
-        try:
-            return picture.rgb()
-        except InputError as error:
-            trouble = f"the input can't be read: {error}"
-    raise InputError(trouble)
-
-
-def time_stages(model: Model, source: Source) -> dict[str, float]:
+def time_stages(model: Model, source: Source, first: Array) -> dict[str, float]:
     """Means in milliseconds, since a video's key frames cost more than the others."""
     cv2.setNumThreads(1)
     laps: dict[str, list[float]] = defaultdict(list)
     feed = model.feed
-    model.run(first_frame(source))
+    model.run(first)
     last, last_cpu = time.perf_counter(), time.thread_time()
 
     def lap(stage: str) -> None:
@@ -43,7 +31,7 @@ def time_stages(model: Model, source: Source) -> dict[str, float]:
         laps[stage].append((now := time.perf_counter()) - last)
         last = now
 
-    for picture in islice(_pictures(source), _FRAMES):
+    for picture in (each.picture for each in islice(captures_of(source), _FRAMES)):
         laps["reading"].append(time.thread_time() - last_cpu)  # Waiting for a camera is no work.
         last = time.perf_counter()
         try:
@@ -60,8 +48,3 @@ def time_stages(model: Model, source: Source) -> dict[str, float]:
         last_cpu = time.thread_time()
     del laps["reading"][: len(laps["reading"]) > 1]  # The first includes opening the input.
     return {stage: round(mean(seconds) * 1000, 3) for stage, seconds in laps.items()}
-
-
-def _pictures(source: Source) -> Iterator[Picture]:
-    with closing(source.captures(Event())) as captures:
-        yield from (each.picture for each in captures if isinstance(each, Capture))

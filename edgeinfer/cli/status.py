@@ -8,7 +8,8 @@ from typing import Annotated, Any
 
 import typer
 
-from edgeinfer.cli.terminal import JsonFlag, Terminal, table
+from edgeinfer.cli.arguments import JsonFlag
+from edgeinfer.cli.terminal import Terminal, table
 
 _COLUMNS = {
     "sources": ("state", "fps", "processed", "dropped", "damaged", "last_error"),

@@ -7,7 +7,7 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import typer
 
@@ -15,14 +15,12 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
     from rich.table import Table
 
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, as in a pipe, even on a terminal.")]
-
 
 class Terminal:
     """Making one takes stdout over, so that nothing an engine prints can get among the results."""
 
     def __init__(self, *, as_json: bool = False) -> None:
-        from edgeinfer.daemon.logs import Scrubber, configure_logging
+        from edgeinfer.logs import Scrubber, configure_logging
 
         self.stdout: BinaryIO = os.fdopen(os.dup(1), "wb")
         os.dup2(2, 1)
@@ -58,7 +56,7 @@ def table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Table:
     from rich.table import Table
     from rich.text import Text
 
-    from edgeinfer.daemon.logs import printable
+    from edgeinfer.logs import printable
 
     built = Table(box=None, header_style="bold", show_header=any(columns), pad_edge=False)
     for column in columns:

@@ -8,16 +8,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edgeinfer.cli.evaluate import DataArgument
+from edgeinfer.cli.arguments import DataArgument, JsonFlag
 from edgeinfer.cli.flags import with_flags, wrong_usage
 from edgeinfer.cli.recipe_flags import RECIPE
-from edgeinfer.cli.terminal import JsonFlag, Terminal
+from edgeinfer.cli.terminal import Terminal
 from edgeinfer.extras import require_extra
 
 if TYPE_CHECKING:
     from edgeinfer.training.recipe import Recipe
-
-TRAINING_MODULES = ("torch", "torchvision", "timm", "onnx", "onnxscript", "matplotlib", "safetensors")
 
 
 @with_flags(RECIPE)
@@ -38,7 +36,7 @@ def train(
     terminal = Terminal(as_json=as_json)
     if out is None and preview is None:
         raise typer.BadParameter("name a folder for the run", param_hint="--out")
-    require_extra("train", *TRAINING_MODULES)
+    require_extra("train")
     settings = _recipe(recipe, flags)
     from edgeinfer.cli.watching import TerminalWatcher, show_export
     from edgeinfer.training import trainer

@@ -33,9 +33,9 @@ def _check_listen(address: str) -> str:
 
 
 class HttpKeys(PluginOptions):
-    listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:8480"
+    listen: Annotated[str, AfterValidator(_check_listen)] = Field(default="127.0.0.1:8480", description="ADDRESS:PORT.")
     token: Annotated[SecretStr, Field(min_length=12)] | None = Field(
-        default=None, description="Needed on any address but loopback."
+        default=None, description="At least 12 characters. Needed on any address but loopback."
     )
     hosts: OneOrMore[str] | None = Field(default=None, description="Other names by which the page is reached.")
 
@@ -52,7 +52,9 @@ class HttpKeys(PluginOptions):
 
 
 class TopLevel(PluginOptions):
-    version: Annotated[int, AfterValidator(_check_version)] = VERSION
+    version: Annotated[int, AfterValidator(_check_version)] = Field(
+        default=VERSION, description="Of the config's format."
+    )
     device_id: Annotated[str, AfterValidator(check_name)] | None = Field(
         default=None, description="Default: the host's name, and a hash of the board's identity and the config's path."
     )
@@ -62,10 +64,12 @@ class TopLevel(PluginOptions):
     workers: Annotated[int, Field(ge=1, le=64)] | None = Field(
         default=None, description="Frames in progress at once. Default: 1 for one live source, else one for each core."
     )
-    hang_timeout: Seconds = Field(default=30, description="A frame that takes longer means that an engine has hung.")
-    sources: dict[str, Any] = Field(min_length=1)
-    graph: dict[str, Any] = Field(min_length=1)
-    sinks: dict[str, Any] = Field(default={"console": {"type": "stdout"}}, min_length=1)
+    hang_timeout: Seconds = Field(default=30, description="Seconds after which a frame means a hung engine.")
+    sources: dict[str, Any] = Field(min_length=1, description="Cameras and files, by name.")
+    graph: dict[str, Any] = Field(min_length=1, description="Models and other nodes, by name.")
+    sinks: dict[str, Any] = Field(
+        default={"console": {"type": "stdout"}}, min_length=1, description="Where results go, by name."
+    )
     http: HttpKeys | None = Field(default=None, description="Serve the live page, /healthz and /metrics.")
 
 

@@ -13,7 +13,7 @@ from typing import Literal
 from edgeinfer.api import Capture, Damage, Frame, InputError, Json, Source, describe
 from edgeinfer.daemon.backoff import FIRST_SECONDS, Backoff
 from edgeinfer.daemon.inbox import Inbox, Lane
-from edgeinfer.daemon.logs import Repeats
+from edgeinfer.logs import Repeats
 
 log = logging.getLogger(__name__)
 

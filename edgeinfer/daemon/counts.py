@@ -13,7 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from edgeinfer.api import Memory, RefusedError, Source, describe
+from edgeinfer.api import Memory, Source, describe
+from edgeinfer.documents.versions import require_known_format
 from edgeinfer.documents.writing import write_whole
 from edgeinfer.graph.graph import Graph
 from edgeinfer.graph.steps import PluginStep
@@ -30,12 +31,8 @@ Key = tuple[str, str, str]
 
 
 def check_counts(state_dir: Path) -> None:
-    try:
-        found = json.loads((state_dir / _FILE).read_bytes())["format"]
-    except (OSError, ValueError, KeyError, TypeError):
-        return
-    if isinstance(found, int) and found > FORMAT:
-        raise RefusedError(f"{state_dir / _FILE} is from a newer edgeinfer; upgrade, or move the file away")
+    with suppress(OSError, ValueError, KeyError, TypeError):  # Damage is dealt with when they are read.
+        require_known_format(path := state_dir / _FILE, json.loads(path.read_bytes())["format"], FORMAT)
 
 
 def request_reset(state_dir: Path, node: str | None, source: str | None) -> Path:

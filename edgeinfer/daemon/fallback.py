@@ -12,10 +12,12 @@ import os
 import shutil
 from pathlib import Path
 
-from edgeinfer.api import ConfigError, describe
+from edgeinfer.api import RefusedError, describe
 from edgeinfer.config.plan import Plan
 from edgeinfer.config.reading import default_state_dir, plan_from
 from edgeinfer.daemon.setup import Setup
+from edgeinfer.documents.versions import require_known_format
+from edgeinfer.documents.writing import write_whole
 from edgeinfer.documents.yaml_reader import parse_yaml
 from edgeinfer.models.bundle import sha256_of
 from edgeinfer.models.card import card_text, card_values
@@ -35,21 +37,18 @@ def remember(setup: Setup) -> None:
     folder = _folder(setup.plan.path)
     models = {name: node.step.model for name, node in setup.graph.nodes.items() if node.step.model}
     try:
+        _read_manifest(folder)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # The config may hold passwords.
         copies = {name: _copy(model, folder) for name, model in models.items()}
         if any(model.contents.has_changed() for model in models.values()):
             log.warning("a model's file has changed since it was loaded, so this config is not kept to fall back on")
             return
         manifest = json.dumps({"format": FORMAT, "config": setup.plan.text, "models": copies}).encode()
-        if not ((folder / _MANIFEST).exists() and (folder / _MANIFEST).read_bytes() == manifest):
-            _write(folder / "manifest.new", manifest)
-            (folder / "manifest.new").replace(folder / _MANIFEST)
-            _sync(folder)
-        for unused in {each for each in folder.iterdir() if each.is_dir()} - {
-            (folder / each).parent for each in copies.values()
-        }:
+        _write_if_new(folder / _MANIFEST, manifest)
+        in_use = {(folder / each).parent for each in copies.values()}
+        for unused in set(filter(Path.is_dir, folder.iterdir())) - in_use:
             shutil.rmtree(unused)
-    except OSError as error:
+    except (OSError, RefusedError) as error:
         log.error("this config can't be kept to fall back on: %s", describe(error))
 
 
@@ -59,19 +58,25 @@ def is_kept(config: Path) -> bool:
 
 def last_good(config: Path, registry: Registry) -> Plan | None:
     folder = _folder(config).absolute()
-    try:
-        manifest = json.loads((folder / _MANIFEST).read_bytes())
-        if manifest["format"] != FORMAT:
-            raise ConfigError(f"{folder} is from a newer edgeinfer; upgrade")
-        text, copies = manifest["config"], manifest["models"]
-    except (OSError, ValueError, KeyError, TypeError):
+    if not (kept := _read_manifest(folder)):
         return None
+    text, copies = kept
     document = parse_yaml(text, config)
     graph = document.data["graph"]
     for name, copy in copies.items():  # The copy's card holds all that these keys and their files said.
         graph[name] = {key: value for key, value in graph[name].items() if key not in CardKeys.model_fields}
         graph[name]["model"] = str(folder / copy)
     return plan_from(document.data, document.problems, text, registry)
+
+
+def _read_manifest(folder: Path) -> tuple[str, dict[str, str]] | None:
+    """The config's text, and each model's copy. Raises `RefusedError` for that of a newer release."""
+    try:
+        manifest = json.loads((folder / _MANIFEST).read_bytes())
+        require_known_format(folder, manifest["format"], FORMAT)
+        return manifest["config"], manifest["models"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
 
 
 def _folder(config: Path) -> Path:
@@ -84,24 +89,12 @@ def _copy(model: Model, folder: Path) -> str:
     home = folder / hashlib.sha256(card + repr(hashes).encode()).hexdigest()[:16]
     for name, digest in hashes.items():
         if not ((home / name).exists() and sha256_of(home / name) == digest):
-            (home / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(model.file.path.parent / name, home / name)
-            _sync(home / name)
+            write_whole(home / name, (model.file.path.parent / name).read_bytes())
     copy = home / model.file.path.name
-    if not (copy.with_suffix(".yaml").exists() and copy.with_suffix(".yaml").read_bytes() == card):
-        _write(copy.with_suffix(".yaml"), card)
-        _sync(home)
+    _write_if_new(copy.with_suffix(".yaml"), card)
     return str(copy.relative_to(folder))
 
 
-def _write(path: Path, data: bytes) -> None:
-    path.write_bytes(data)
-    _sync(path)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def _write_if_new(path: Path, data: bytes) -> None:
+    if not (path.exists() and path.read_bytes() == data):
+        write_whole(path, data, 0o600)

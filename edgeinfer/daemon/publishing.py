@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 import edgeinfer
 from edgeinfer.api import EdgeInferError, Gate, Json, Message
-from edgeinfer.daemon.outlets import Outlets
+from edgeinfer.daemon.outgoing.outlets import Outlets
 from edgeinfer.daemon.scenes import Scene, Scenes
 from edgeinfer.daemon.setup import Setup
 from edgeinfer.graph.records import Outcome, Recorder, encode

@@ -12,7 +12,7 @@ from edgeinfer.api import Json, describe
 from edgeinfer.daemon.capture import Feeder
 from edgeinfer.daemon.counts import Counts
 from edgeinfer.daemon.health import model_health, outages
-from edgeinfer.daemon.outlets import Outlets
+from edgeinfer.daemon.outgoing.outlets import Outlets
 from edgeinfer.daemon.pipeline import Pipeline
 from edgeinfer.daemon.publishing import Publisher
 from edgeinfer.daemon.saving import Saver

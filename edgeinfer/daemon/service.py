@@ -20,8 +20,7 @@ from edgeinfer.config.plan import Plan
 from edgeinfer.config.reading import read_config
 from edgeinfer.daemon import fallback
 from edgeinfer.daemon.health import scrubbed
-from edgeinfer.daemon.logs import Scrubber
-from edgeinfer.daemon.memory import release_memory
+from edgeinfer.daemon.heap import release_memory
 from edgeinfer.daemon.running import Running
 from edgeinfer.daemon.setup import Setup, prepare
 from edgeinfer.daemon.state_lock import locked
@@ -29,6 +28,7 @@ from edgeinfer.daemon.status_socket import serving
 from edgeinfer.daemon.systemd import Notifier
 from edgeinfer.daemon.web.listener import Listener
 from edgeinfer.graph.records import encode, timestamp
+from edgeinfer.logs import Scrubber
 from edgeinfer.registry import Registry
 
 log = logging.getLogger(__name__)

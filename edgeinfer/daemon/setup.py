@@ -10,8 +10,8 @@ from typing import BinaryIO, TypeVar
 from edgeinfer.api import EdgeInferError, Node, Sink, SinkContext, Source
 from edgeinfer.config.plan import Plan
 from edgeinfer.daemon.counts import check_counts
-from edgeinfer.daemon.outlets import spool_path
-from edgeinfer.daemon.spool import check_format
+from edgeinfer.daemon.outgoing.outlets import spool_path
+from edgeinfer.daemon.outgoing.spool import check_format
 from edgeinfer.graph.building import build_graph
 from edgeinfer.graph.graph import Graph
 from edgeinfer.graph.steps import PluginStep, VotingCropModel

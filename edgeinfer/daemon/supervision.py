@@ -6,9 +6,9 @@ import logging
 import time
 from collections import Counter
 
-from edgeinfer.daemon.logs import Repeats
 from edgeinfer.graph.graph import Graph, NodeError
 from edgeinfer.graph.records import Outcome
+from edgeinfer.logs import Repeats
 
 log = logging.getLogger(__name__)
 

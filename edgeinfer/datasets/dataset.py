@@ -65,6 +65,10 @@ class Sample:
     def of_file(path: Path, truth: int | Boxes) -> Sample:
         return Sample(str(path), partial(StoredPicture, path), truth)
 
+    @property
+    def class_ids(self) -> list[int]:
+        return [row.class_id for row in self.truth.rows] if isinstance(self.truth, Boxes) else [self.truth]
+
     def read(self) -> Array:
         return self.open().rgb()
 

@@ -38,7 +38,8 @@ def is_small_imagenet(path: Path) -> bool:
 
 
 def read_small_imagenet(files: Sequence[Path], root: Path) -> Dataset:
-    splits, seen = defaultdict(list), set()
+    splits = defaultdict(list)
+    seen: set[tuple[str, int]] = set()
     for file in sorted(files, key=lambda each: each.suffix.lower() == ".zip"):
         try:
             for name, batch in _batches(file, seen):

@@ -81,7 +81,7 @@ def evaluate(
             (f"{name}: {reason}" for name, reason in unreadable.items()), "it has no labels of the model's classes"
         )
         raise InputError(f"nothing in the {split} split could be scored; {first}")
-    labelled = Counter(data.names[n] for each in data.splits[split] for n in _class_ids(each))
+    labelled = Counter(data.names[n] for each in data.splits[split] for n in each.class_ids)
     report = {
         "format": data.format,
         "split": split,
@@ -109,7 +109,3 @@ def _answers(
             if len(pending) > 2 * workers:
                 yield pending.popleft()
         yield from pending
-
-
-def _class_ids(sample: Sample) -> list[int]:
-    return [row.class_id for row in sample.truth.rows] if isinstance(sample.truth, Boxes) else [sample.truth]

@@ -14,6 +14,7 @@ from edgeinfer.evaluation.class_matching import ClassMatch
 from edgeinfer.models.selection import DEFAULT_THRESHOLD
 
 OTHER = "(other)"
+TITLES = {"top1": "top-1", "top5": "top-5", "map50": "mAP50", "map": "mAP50-95", "agreement": "agreement"}
 
 
 class Scorer(Protocol):
@@ -101,6 +102,17 @@ class BoxScorer:
                 for name, each in averages.items()
             },
         }
+
+
+def commonest_confusions(confusion: Json, most: int) -> list[list[str]]:
+    """Rows of the true class, what it was taken for, and how often. For a matrix that is too large to show."""
+    pairs = [
+        (count, truth, answer)
+        for truth, counts in zip(confusion["true"], confusion["counts"], strict=True)
+        for answer, count in zip(confusion["predicted"], counts, strict=True)
+        if count and answer != truth
+    ]
+    return [[truth, answer, str(count)] for count, truth, answer in sorted(pairs, key=lambda each: -each[0])[:most]]
 
 
 def _share(part: float, whole: int) -> float | None:

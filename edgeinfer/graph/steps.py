@@ -107,7 +107,7 @@ class VotingCropModel(CropModel):
             del by_track[track]
         ballots, clock = {row: by_track[tracks[row]] for row in rows}, frame.clock - frame.held_s
         shares = given.boxes / (*frame.picture.size, *frame.picture.size)
-        is_whole = ((shares > _EDGE) & (shares < 1 - _EDGE)).all(axis=1).tolist()
+        is_whole = [min(box) > _EDGE and max(box) < 1 - _EDGE for box in shares.tolist()]
         due = [row for row, each in ballots.items() if each.note_view(whole=is_whole[row]) and each.wants_a_look(clock)]
         for row, answers in self._look(frame, given, due, self._every_answer).items():
             assert isinstance(answers, Classes)

@@ -75,7 +75,7 @@ def find_model(reference: str, options: ModelOptions, registry: Registry, folder
         formats = {name for engine in registry.backends.values() for name in engine.formats}
         files = [read_contents(path, formats) for path in located.files]
         if located.bundle:
-            located.bundle.require_listed(path for each in files for path in each.companions)
+            located.bundle.require_listed(path for each in files for path in each.file.companions)
     return Found(reference, options, located, files)
 
 

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import cached_property, partial
-from pathlib import Path
+from collections.abc import Callable, Sequence
+from functools import cached_property
 from typing import cast
 
 import numpy as np
 from PIL import Image
 
-from edgeinfer.api import Array, Classes, Decoder, Detections, InputError, Json, Picture, Result
+from edgeinfer.api import Array, Classes, Decoder, Detections, Json, Picture, Result
 from edgeinfer.models.extra_inputs import ExtraInputs
 from edgeinfer.models.facts import Facts
 from edgeinfer.models.family import build_decoder, warm_up
@@ -25,15 +23,17 @@ from edgeinfer.models.runner import Runner
 from edgeinfer.models.selection import DEFAULT_THRESHOLD, EVERYTHING, Selection, select
 from edgeinfer.models.views import merge_tiles, shifted, tiles_of
 from edgeinfer.vision.fitting import Placement, place, region_around
-from edgeinfer.vision.pictures import StoredPicture, TaggedPicture, from_pillow
+from edgeinfer.vision.pictures import as_picture
 from edgeinfer.vision.tensorize import InputTensor
-from edgeinfer.vision.user_comment import comment_tags
 
 Lap = Callable[[str], None]
 
 
 class Model:
-    """Safe to call from several threads. It has been run once, and its outputs fit its family."""
+    """Safe to call from several threads. It has been run once, and its outputs fit its family.
+
+    Of what `edgeinfer.load` returns, `predict`, `kind`, `labels` and `summary` are public.
+    """
 
     def __init__(
         self, runner: Runner, contents: Contents, family: type[Decoder], facts: Facts, options: ModelOptions
@@ -69,7 +69,7 @@ class Model:
 
         Returns `Detections`, `Classes` or an `Embedding`. Raises `InputError` for an unreadable picture.
         """
-        with opened(image) as picture:
+        with as_picture(image) as picture:
             return self.see(picture)
 
     def see(self, picture: Picture, selection: Selection | None = None) -> Result:
@@ -172,26 +172,3 @@ class Model:
             raise OptionError("classes", str(error)) from None
         threshold = self.facts.get("threshold", DEFAULT_THRESHOLD if self.kind == Detections.kind else 0)
         return Selection(threshold, options.iou, options.agnostic_nms, options.max_detections, options.top_k, class_ids)
-
-
-@contextmanager
-def opened(image: str | os.PathLike[str] | Image.Image | Array) -> Iterator[Picture]:
-    """An `InputError` in this block is given the file's name."""
-    if not isinstance(image, str | os.PathLike):
-        rgb = _as_rgb(image)
-        yield TaggedPicture(rgb, partial(comment_tags, image)) if isinstance(image, Image.Image) else Picture.of(rgb)
-        return
-    try:
-        yield StoredPicture(Path(image))
-    except InputError as error:
-        raise InputError(f"{image}: {error}") from None
-
-
-def _as_rgb(image: object) -> Array:
-    if isinstance(image, Image.Image):
-        return from_pillow(image)
-    if not isinstance(image, np.ndarray):
-        raise InputError(f"expected a path, a Pillow image or an RGB array, not {type(image).__name__}")
-    if image.dtype != np.uint8 or not image.size or image.ndim < 2 or image.shape[2:] not in ((), (3,), (4,)):
-        raise InputError(f"expected an array of uint8 [height, width, 3], not {image.dtype} {list(image.shape)}")
-    return np.ascontiguousarray(image) if image.shape[2:] == (3,) else from_pillow(Image.fromarray(image))

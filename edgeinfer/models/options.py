@@ -49,12 +49,17 @@ def named_normalization(value: Any) -> Any:
     return known[value]
 
 
+def _pair(value: Any) -> Size | None:
+    text = "x".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
+    found = re.fullmatch(r"(\d{1,5})\s*[x×]\s*(\d{1,5})", text)
+    return Size(int(found[1]), int(found[2])) if found else None
+
+
 def _size(value: Any) -> Size:
-    text = "x".join(map(str, value)) if isinstance(value, tuple) else str(value)
-    found = re.fullmatch(r"(\d{1,5})(?:\s*[x×]\s*(\d{1,5}))?", text)
-    if not found:
+    # Some tools write a list as height and width, so only a caller in Python may give a pair.
+    size = None if isinstance(value, list) else _pair(value) or _pair((value, value))
+    if size is None:
         raise ValueError("expected WIDTHxHEIGHT, such as 640x384, or one number for a square")
-    size = Size(int(found[1]), int(found[2] or found[1]))
     if not (min(size) >= 1 and max(size) <= MAX_INPUT_SIDE):
         raise ValueError(f"each side must be from 1 to {MAX_INPUT_SIDE}")
     return size
@@ -72,12 +77,9 @@ def _labels(value: Any, info: ValidationInfo) -> tuple[str, ...]:
 def _tiles(value: Any) -> Size | str:
     if str(value).lower() in ("auto", "true"):
         return "auto"
-    found = re.fullmatch(
-        r"(\d+)\s*[x×]\s*(\d+)", "x".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
-    )
-    if not (found and all(1 <= int(each) <= 16 for each in found.groups())):
+    if not ((grid := _pair(value)) and all(1 <= each <= 16 for each in grid)):
         raise ValueError("expected auto, or COLUMNSxROWS such as 3x2, each from 1 to 16")
-    return Size(int(found[1]), int(found[2]))
+    return grid
 
 
 def _paired(value: Any) -> Any:
@@ -121,14 +123,14 @@ class CardKeys(PluginOptions):
 
     family: str | None = Field(default=None, description="The decoder, such as classifier, yolov8 or ssd.")
     input_size: InputSize | None = Field(default=None, description="WIDTHxHEIGHT, for a model that takes any size.")
-    layout: Layout | None = None
-    resize: ResizeMode | None = None
+    layout: Layout | None = Field(default=None, description="Needed only where the input's shape fits both.")
+    resize: ResizeMode | None = Field(default=None, description="How a picture is fitted to the input.")
     crop_fraction: Annotated[float, Field(gt=0, le=1)] | None = Field(
         default=None, description="The share of the shorter side that center-crop keeps."
     )
-    color: Color | None = None
+    color: Color | None = Field(default=None, description="The channels that the model takes.")
     normalize: Normalize | None = Field(default=None, description="How pixels from 0 to 255 are scaled.")
-    box_units: Literal["pixels", "normalized"] | None = None
+    box_units: Literal["pixels", "normalized"] | None = Field(default=None, description="Of a detector's output.")
     activation: Literal["softmax", "sigmoid", "none"] | None = Field(
         default=None, description="What turns a classifier's output into probabilities."
     )
@@ -149,16 +151,16 @@ class CardKeys(PluginOptions):
 
 
 class ModelOptions(CardKeys):
-    backend: str = "auto"
+    backend: str = Field(default="auto", description="auto, onnxruntime, openvino, tflite, or a plugin.")
     device: str = Field(default="auto", pattern=r"^[a-z][a-z0-9_-]*(:\d+)?$", description="Such as cpu, cuda:1 or npu.")
-    precision: Precision = "auto"
+    precision: Precision = Field(default="auto", description="The arithmetic. One that cannot be had is an error.")
     threads: Annotated[int, Field(ge=1, le=256)] | None = Field(
         default=None, description="For each inference. Default: the usable cores, shared among the workers."
     )
     backend_options: dict[str, Any] = Field(default={}, description="Keys of the backend's own.")
     iou: Fraction = Field(default=0.65, description="Of two boxes that overlap more than this, the weaker goes.")
     agnostic_nms: bool = Field(default=False, description="Let boxes of different classes suppress each other.")
-    max_detections: int = Field(default=300, ge=1)
+    max_detections: int = Field(default=300, ge=1, description="At most the 5,000 best boxes enter NMS.")
     classes: OneOrMore[str] | None = Field(default=None, description="Keep only these, by name or id.")
     top_k: int = Field(default=5, ge=1, description="How many classes a classifier reports.")
     values: dict[str, float] = Field(

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import logging
-import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
-from threading import Event
 from typing import NamedTuple
 
 from edgeinfer.api import Array, Capture, InputError, Picture, Size, Source
+from edgeinfer.sampling import captures_of
 from edgeinfer.vision.fitting import place, resize
 from edgeinfer.vision.tensorize import Feed
 
@@ -64,17 +63,10 @@ def sample_footage(
 
 
 def _captures(source: Source, seconds: float) -> Iterator[Capture]:
-    deadline = None
-    with closing(source.captures(Event())) as captures:
-        for number, capture in enumerate(captures):
-            deadline = deadline or time.monotonic() + seconds
-            if number == _MOST_READ:
-                log.warning("only the first %d frames are sampled; for a longer span, give short clips from it", number)
-                return
-            if source.endless and time.monotonic() > deadline:
-                return
-            if isinstance(capture, Capture):
-                yield capture
+    captures = captures_of(source, seconds)
+    yield from islice(captures, _MOST_READ)
+    if next(captures, None):
+        log.warning("only the first %d frames are sampled; for a longer span, give short clips from it", _MOST_READ)
 
 
 def _as_seen(picture: Picture, feed: Feed) -> Array:

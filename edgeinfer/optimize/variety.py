@@ -8,8 +8,7 @@ import cv2
 import numpy as np
 
 from edgeinfer.api import Array
-from edgeinfer.models.choice.contest import STOCK_PHOTO
-from edgeinfer.vision.pictures import read_picture
+from edgeinfer.vision.pictures import stock_photo
 
 _CLOSEST_ZOOM = 4
 _STOCK_PHOTO_EVERY = 4
@@ -17,7 +16,7 @@ _STOCK_PHOTO_EVERY = 4
 
 def with_variety(frames: Sequence[Array]) -> list[Array]:
     """The frames, and half as many again that are zoomed and lit differently. Some of those show a stock photo."""
-    random, photo = np.random.default_rng(0), read_picture(STOCK_PHOTO)
+    random, photo = np.random.default_rng(0), stock_photo()
     return [
         *frames,
         *(

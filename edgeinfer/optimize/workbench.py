@@ -11,7 +11,7 @@ from typing import Any
 import onnx
 from onnx import ModelProto
 
-from edgeinfer.api import import_engine
+from edgeinfer.api import how_to_install, import_engine
 from edgeinfer.machine import usable_cores
 from edgeinfer.models.engines import Budget
 from edgeinfer.models.loading import check_options, load_model
@@ -35,7 +35,7 @@ def one_thread_each() -> Budget:
 
 def as_openvino(onnx_file: Path) -> Path:
     """Writes it beside the ONNX file."""
-    openvino = import_engine("openvino", install="pip install openvino")
+    openvino = import_engine("openvino", install=how_to_install("openvino"))
     openvino.save_model(
         openvino.convert_model(onnx_file), path := onnx_file.with_suffix(".xml"), compress_to_fp16=False
     )

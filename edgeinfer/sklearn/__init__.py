@@ -2,7 +2,7 @@
 
 from edgeinfer.extras import require_extra
 
-require_extra("sklearn", "sklearn", "skl2onnx", "onnx")
+require_extra("sklearn")
 
 from edgeinfer.sklearn.exporting import export_classifier  # noqa: E402
 from edgeinfer.sklearn.transformer import ModelTransformer  # noqa: E402

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import onnx
 
-from edgeinfer.api import ModelError, ModelFile, import_engine, suggest
+from edgeinfer.api import ModelError, ModelFile, how_to_install, import_engine, suggest
 from edgeinfer.optimize import editing
 
 Wanted = str | int | None
@@ -49,7 +49,7 @@ def _cut_onnx(path: Path, wanted: Wanted, folder: Path) -> Path:
 
 
 def _cut_openvino(path: Path, wanted: Wanted, folder: Path) -> Path:
-    openvino = import_engine("openvino", install="pip install openvino")
+    openvino = import_engine("openvino", install=how_to_install("openvino"))
     model = openvino.Core().read_model(path)
     ports = {name: port for node in model.get_ordered_ops() for port in node.outputs() for name in sorted(port.names)}
     ports |= (outputs := {f"output {n}": result.input_value(0) for n, result in enumerate(model.get_results())})
@@ -63,7 +63,7 @@ def _cut_openvino(path: Path, wanted: Wanted, folder: Path) -> Path:
 def _cut_tflite(path: Path, wanted: Wanted, folder: Path) -> Path:
     import flatbuffers
 
-    schema = import_engine("ai_edge_litert.schema_py_generated", install="pip install ai-edge-litert")
+    schema = import_engine("ai_edge_litert.schema_py_generated", install=how_to_install("tflite"))
     model = schema.ModelT.InitFromPackedBuf(path.read_bytes())
     graph = model.subgraphs[0]
     made = {os.fsdecode(graph.tensors[n].name): int(n) for operator in graph.operators for n in operator.outputs}

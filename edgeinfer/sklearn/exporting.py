@@ -19,11 +19,11 @@ from edgeinfer.documents.writing import write_whole
 from edgeinfer.models.card import card_values
 from edgeinfer.models.engines import Budget
 from edgeinfer.models.loading import check_options, load_model
-from edgeinfer.models.model import opened
 from edgeinfer.models.packing import write_bundle
 from edgeinfer.optimize import editing
 from edgeinfer.registry import Registry
 from edgeinfer.sklearn.transformer import ModelTransformer
+from edgeinfer.vision.pictures import as_picture
 
 _OPSETS, _IR_VERSION = {"": 17, "ai.onnx.ml": 3}, 8
 _HEAD = "head/"
@@ -49,7 +49,7 @@ def export_classifier(classifier: Any, out: str | os.PathLike[str], *, picture: 
     head = _convert(classifier[1:], _OPSETS | {"": editing.opset(features)})
     labels = list(map(str, classifier.classes_))
     card = card_values(extractor.for_pictures.facts) | {"family": "classifier", "activation": "none", "labels": labels}
-    with tempfile.TemporaryDirectory() as scratch, opened(picture) as shown:
+    with tempfile.TemporaryDirectory() as scratch, as_picture(picture) as shown:
         onnx.save(_joined(features, head), path := Path(scratch, "model.onnx"))
         values = (backbone.options or {}).get("values", {})
         model = load_model(str(path), check_options(card | {"values": values}), registry, Budget.for_one())

@@ -18,10 +18,11 @@ from edgeinfer.models.engines import Budget, candidates, most_telling, open_back
 from edgeinfer.models.facts import OPTION, Facts, Statement
 from edgeinfer.models.feeding import fix_shape
 from edgeinfer.models.loading import check_options, find_model, load_model, open_model, refusals_naming
-from edgeinfer.models.model import Model, opened
+from edgeinfer.models.model import Model
 from edgeinfer.models.runner import Runner, as_stored
 from edgeinfer.registry import Registry
 from edgeinfer.sklearn.cutting import Wanted, cut
+from edgeinfer.vision.pictures import as_picture
 
 _FEEDING_KEYS = ("input_size", "layout", "resize", "crop_fraction", "color", "normalize", "extra_inputs")
 
@@ -71,7 +72,7 @@ class Extractor:
 
     def _of_pictures(self, pictures: Iterable[Any]) -> Iterable[Array]:
         for each in pictures:
-            with opened(each) as picture:
+            with as_picture(each) as picture:
                 yield self.for_pictures.outputs_for(picture)[0].ravel()
 
     def _of_tensors(self, rows: Iterable[Any]) -> Iterable[Array]:

@@ -2,7 +2,7 @@
 
 from edgeinfer.extras import require_extra
 
-require_extra("test", "pytest", "onnx")
+require_extra("contracts")
 
 import pytest  # noqa: E402
 

@@ -83,7 +83,7 @@ class BackendContract:
         for dtype in self.dtypes:
             for layout in self.layouts:
                 model = load(dtype, layout)
-                assert (model.feed.spec.dtype, model.feed.layout) == (dtype, layout)
+                assert (model.feed.spec.dtype.name, model.feed.layout) == (dtype, layout)
                 for colour in _COLOURS:
                     assert _seen(model, colour) == pytest.approx(colour, abs=self.tolerance), f"{dtype}, {layout}"
 

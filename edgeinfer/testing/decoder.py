@@ -9,10 +9,9 @@ import numpy as np
 import pytest
 
 from edgeinfer.api import Array, Decoder, Head, ModelError, Picture, WarmUp
-from edgeinfer.models.choice.contest import STOCK_PHOTO
 from edgeinfer.models.model import Model
 from edgeinfer.registry import Registry
-from edgeinfer.vision.pictures import read_picture
+from edgeinfer.vision.pictures import stock_photo
 from edgeinfer.vision.tensorize import PADDING
 
 _THRESHOLD = 0.01
@@ -24,7 +23,7 @@ class DecoderContract:
     @pytest.fixture
     def picture(self) -> Array:
         """One in which the model finds something."""
-        return read_picture(STOCK_PHOTO)
+        return stock_photo()
 
     def test_it_gives_plain_json_of_its_own_kind(self, model: Model, picture: Array) -> None:
         result = model.predict(picture)

@@ -34,7 +34,8 @@ class SourceContract:
             with closing(source.captures(Event())) as captures:
                 picture = next(each for each in captures if isinstance(each, Capture)).picture
             # Read only now, as a worker may do long after the source has moved on.
-            assert (picture.rgb().dtype, picture.rgb().shape) == (np.uint8, (*picture.size[::-1], 3))
+            assert picture.rgb().dtype == np.uint8
+            assert picture.rgb().shape == (*picture.size[::-1], 3)
 
     def test_it_hands_control_back_when_it_is_told_to_stop(self, source: Source) -> None:
         stop, pool = Event(), ThreadPoolExecutor(1)

@@ -53,7 +53,8 @@ def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
     return pair
 
 
-_Positive, _Share = Annotated[float, Field(gt=0, le=100)], Annotated[float, Field(gt=0, le=1)]
+_Positive = Annotated[float, Field(gt=0, le=100)]
+_Share = Annotated[float, Field(gt=0, le=1)]
 Factors = Annotated[tuple[_Positive, _Positive], AfterValidator(_ordered)]
 Shares = Annotated[tuple[_Share, _Share], AfterValidator(_ordered)]
 Degrees = Annotated[float, Field(ge=0, le=180)]
@@ -144,6 +145,15 @@ class Mosaic(Step):
         return Group(pixels, torch.cat(boxes))
 
 
+class Erase(Step):
+    """Covers a rectangle with grey, so that no one part of an object is relied on."""
+
+    area: Shares = (0.05, 0.25)
+
+    def painted(self, pixels: Tensor) -> Tensor:
+        return torch.as_tensor(v2.RandomErasing(1, self.area, value=PADDING)(pixels))
+
+
 class Pixelate(Step):
     size: Shares = (0.2, 0.6)
 
@@ -230,6 +240,7 @@ STEPS: dict[str, type[Step]] = {
     "affine": Affine,
     "rotate": Rotate,
     "mosaic": Mosaic,
+    "erase": Erase,
     "pixelate": Pixelate,
     "temperature": Temperature,
     "vignette": Vignette,

@@ -14,6 +14,7 @@ import torch
 from torch import Tensor, nn
 
 from edgeinfer.api import Json, ModelError, describe
+from edgeinfer.documents.versions import require_known_format
 from edgeinfer.documents.writing import write_whole
 from edgeinfer.training.blueprint import Blueprint
 from edgeinfer.training.recipe import Recipe, check_recipe
@@ -71,7 +72,7 @@ class Checkpoint:
 
 def in_training_layout(network: nn.Module) -> nn.Module:
     """Channels last is the faster for convolutions, on processors and GPUs alike."""
-    return network.to(memory_format=torch.channels_last)  # type: ignore[call-overload,no-any-return]
+    return network.to(memory_format=torch.channels_last)
 
 
 def is_checkpoint(path: Path) -> bool:
@@ -93,8 +94,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
         with safetensors.safe_open(path, "pt") as file:
             metadata = file.metadata()
             header = json.loads(metadata[_HEADER])
-            if header["format"] > FORMAT:
-                raise ModelError(f"{path} is from a newer edgeinfer; upgrade")
+            require_known_format(path, header["format"], FORMAT)
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
         if metadata[_CHECKSUM] != _checksum(metadata[_HEADER], tensors):
             raise ValueError("its checksum is wrong")

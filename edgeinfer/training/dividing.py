@@ -2,60 +2,23 @@
 
 from __future__ import annotations
 
-import zlib
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from edgeinfer.api import Array, Classes, InputError, Json, Size
-from edgeinfer.datasets import Boxes, Dataset, Sample
+from edgeinfer.api import Array, Classes, InputError, Json
+from edgeinfer.datasets import Dataset, Sample
 from edgeinfer.datasets.dataset import UNSPLIT, refuse
+from edgeinfer.datasets.subsets import Subset
 from edgeinfer.training.recipe import Recipe
-from edgeinfer.training.surveying import Survey, survey
+from edgeinfer.training.surveying import Survey, Traits, survey, traits_of
 
 _USUAL_VAL_FRACTION = 0.1
 _USUAL_MOST_VAL = 2000
 _FEW_DUPLICATES = 0.3
 _MOST_NAMED = 200
-_MOST_MARKED = 1000
-
-
-class Subset(Sequence[Sample]):
-    def __init__(self, samples: Sequence[Sample], indices: Array) -> None:
-        self._samples, self._indices = samples, indices
-
-    def __len__(self) -> int:
-        return len(self._indices)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return Subset(self._samples, self._indices[index])
-        return self._samples[int(self._indices[index])]
-
-
-def spread(samples: Sequence[Sample], most: int) -> Sequence[Sample]:
-    """No more than this many, from all over."""
-    return Subset(samples, np.sort(np.random.default_rng(0).permutation(len(samples))[:most]))
-
-
-@dataclass(frozen=True)
-class Traits:
-    """What the training pictures are like."""
-
-    count: int
-    size: Size
-    """The median."""
-    one_shape: bool
-    grey: bool
-    mean: float
-    std: float
-    extras: Array
-    """[pictures, extra inputs]."""
-    box_side: float
-    """The median, as a share of the picture's longer side."""
 
 
 @dataclass(frozen=True)
@@ -128,19 +91,7 @@ def divide(data: Dataset, recipe: Recipe, advance: Callable[[], None]) -> Divisi
         report["classes"] = _by_class(data.names, counts)
     else:
         report |= _describe_boxes(data, places, list(found.values()))
-    return Division(places, _traits(rows["train"], found["train"]), report)
-
-
-def identity(data: Dataset) -> Json:
-    """What tells one data set from another, wherever its folder is."""
-    marks = {}
-    for name, samples in data.splits.items():
-        mark = 0
-        for each in samples if isinstance(samples, list) else spread(samples, _MOST_MARKED):
-            truth = [row[:2] for row in each.truth.rows] if isinstance(each.truth, Boxes) else each.truth
-            mark = zlib.crc32(ascii((each.name.rpartition("/")[2], truth)).encode(), mark)
-        marks[name] = [len(samples), mark]
-    return {"classes": list(data.names), "splits": marks}
+    return Division(places, traits_of(rows["train"], found["train"]), report)
 
 
 def _origins(data: Dataset) -> dict[str, str]:
@@ -169,21 +120,16 @@ def _without_what_cannot_be_scored(
     for name, each in rows.items():
         known = each[np.isin(each["class_id"], taught)]
         samples = Subset(data.splits[origins[name]], known["index"])
-        if len(known) and (data.kind == Classes.kind or any(map(_class_ids, samples))):
+        if len(known) and (data.kind == Classes.kind or any(sample.class_ids for sample in samples)):
             kept[name] = each if name == "test" else known  # A test's score must count what the model can't know.
     return kept
-
-
-def _class_ids(sample: Sample) -> list[int]:
-    assert isinstance(sample.truth, Boxes)
-    return [row.class_id for row in sample.truth.rows]
 
 
 def _strata(data: Dataset, samples: Sequence[Sample], rows: Array) -> Array:
     """A picture with boxes goes by its rarest class."""
     if data.kind == Classes.kind:
         return np.asarray(rows["class_id"])
-    classes = [_class_ids(samples[index]) for index in rows["index"]]
+    classes = [samples[index].class_ids for index in rows["index"]]
     counts = Counter(class_id for each in classes for class_id in each)
     return np.array([min(each, key=counts.__getitem__, default=-1) for each in classes])
 
@@ -207,7 +153,7 @@ def _by_class(names: Sequence[str], counts: Mapping[str, Array]) -> list[Json]:
 
 def _describe_boxes(data: Dataset, places: Mapping[str, tuple[str, Array]], found: Sequence[Survey]) -> Json:
     counts = {
-        name: np.bincount([n for each in Subset(data.splits[own], at) for n in _class_ids(each)], None, len(data.names))
+        name: np.bincount([n for each in Subset(data.splits[own], at) for n in each.class_ids], None, len(data.names))
         for name, (own, at) in places.items()
     }
     sizes = np.array([row for each in found for row in each.boxes.sizes])
@@ -223,19 +169,3 @@ def _describe_boxes(data: Dataset, places: Mapping[str, tuple[str, Array]], foun
         "turned_by_exif": sum(each.boxes.turned for each in found),
         "box_warnings": [warning for each in found for warning in each.boxes.warnings],
     }
-
-
-def _traits(rows: Array, found: Survey) -> Traits:
-    mean, mean_square = rows["light"].mean(axis=0, dtype=np.float64)
-    aspects = rows["size"][:, 0] / rows["size"][:, 1]
-    extras = np.array(found.extras).reshape(len(found.rows), len(found.extras[0]) if found.extras else 0)
-    return Traits(
-        len(rows),
-        Size(*np.median(rows["size"], axis=0).astype(int).tolist()),
-        one_shape=bool(np.mean(np.abs(aspects / np.median(aspects) - 1) < 0.05) > 0.95),
-        grey=bool(rows["grey"].all()),
-        mean=float(mean),
-        std=float(np.sqrt(max(mean_square - mean**2, 1))),
-        extras=extras[np.isin(found.rows["index"], rows["index"])],
-        box_side=float(np.median([row[2] for row in found.boxes.sizes] or [0])),
-    )

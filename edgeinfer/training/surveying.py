@@ -60,6 +60,39 @@ def survey(samples: Sequence[Sample], extra_inputs: Sequence[str], advance: Call
     return whole
 
 
+@dataclass(frozen=True)
+class Traits:
+    """What the training pictures are like."""
+
+    count: int
+    size: Size
+    """The median."""
+    one_shape: bool
+    grey: bool
+    mean: float
+    std: float
+    extras: Array
+    """[pictures, extra inputs]."""
+    box_side: float
+    """The median, as a share of the picture's longer side."""
+
+
+def traits_of(rows: Array, found: Survey) -> Traits:
+    mean, mean_square = rows["light"].mean(axis=0, dtype=np.float64)
+    aspects = rows["size"][:, 0] / rows["size"][:, 1]
+    extras = np.array(found.extras).reshape(len(found.rows), len(found.extras[0]) if found.extras else 0)
+    return Traits(
+        len(rows),
+        Size(*np.median(rows["size"], axis=0).astype(int).tolist()),
+        one_shape=bool(np.mean(np.abs(aspects / np.median(aspects) - 1) < 0.05) > 0.95),
+        grey=bool(rows["grey"].all()),
+        mean=float(mean),
+        std=float(np.sqrt(max(mean_square - mean**2, 1))),
+        extras=extras[np.isin(found.rows["index"], rows["index"])],
+        box_side=float(np.median([row[2] for row in found.boxes.sizes] or [0])),
+    )
+
+
 def extras_of(picture: Picture, names: Sequence[str]) -> dict[str, float]:
     tags = picture.tags() if names else {}
     return {name: number_in(tags, name) for name in names}

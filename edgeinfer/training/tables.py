@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from edgeinfer.api import Json
-
-TITLES = {"top1": "top-1", "map50": "mAP50", "map": "mAP50-95", "agreement": "agreement"}
+from edgeinfer.evaluation.scorers import TITLES
 
 
 class Table(NamedTuple):

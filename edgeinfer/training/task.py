@@ -11,10 +11,10 @@ from torch import Tensor, nn
 
 from edgeinfer.api import ConfigError, Detections, Json
 from edgeinfer.datasets import Dataset
+from edgeinfer.datasets.subsets import spread
 from edgeinfer.documents.problems import Problems
 from edgeinfer.training.augmenting import Group, Stage, augment, needs_boxes, read_steps
 from edgeinfer.training.blueprint import Blueprint
-from edgeinfer.training.dividing import spread
 from edgeinfer.training.feeding import Shelf
 from edgeinfer.training.recipe import Recipe
 

@@ -121,7 +121,7 @@ def _meet(team: Team, file: str | None) -> None:
     if file:
         if not team.leads:
             die_with_parent()
-        store = distributed.FileStore(file, team.size)
+        store = distributed.FileStore(file, team.size)  # type: ignore[attr-defined]
         store.set_timeout(_MEETING_PATIENCE)
         store.set(f"rank {team.rank}", "here")
         store.wait([f"rank {rank}" for rank in range(team.size)])

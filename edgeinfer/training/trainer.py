@@ -15,6 +15,7 @@ import torch
 
 from edgeinfer.api import Classes, ConfigError, EdgeInferError, InputError, Json
 from edgeinfer.datasets import Dataset, read_dataset
+from edgeinfer.datasets.subsets import identity
 from edgeinfer.documents.writing import write_whole
 from edgeinfer.training import run_folder
 from edgeinfer.training.checkpoints import Checkpoint, Progress, in_training_layout, read_checkpoint
@@ -22,7 +23,7 @@ from edgeinfer.training.classifier.start import start_classifier
 from edgeinfer.training.classifier.task import ClassifierTask
 from edgeinfer.training.detector.start import start_detector
 from edgeinfer.training.detector.task import DetectorTask
-from edgeinfer.training.dividing import Division, divide, identity
+from edgeinfer.training.dividing import Division, divide
 from edgeinfer.training.loop import Loop
 from edgeinfer.training.preview import write_preview
 from edgeinfer.training.recipe import Recipe

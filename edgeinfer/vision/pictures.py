@@ -1,8 +1,9 @@
-"""Reading a picture as a viewer shows it: upright, in 8-bit RGB."""
+"""Reading pictures: from files, from bytes, and from what a caller in Python holds."""
 
 from __future__ import annotations
 
 import io
+import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,7 +14,8 @@ from typing import Any, BinaryIO
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
-from edgeinfer.api import Array, InputError, Picture, Size
+from edgeinfer.api import Array, InputError, Picture, Size, how_to_install
+from edgeinfer.vision.upright import TURNS, from_pillow, orientation
 from edgeinfer.vision.user_comment import comment_tags
 
 MAX_PIXELS = 256_000_000
@@ -32,20 +34,8 @@ _SIGNATURES = {
 }
 SIGNATURE_BYTES = 32
 
-_TIFF_PHOTOMETRIC, _WHITE_IS_ZERO = 262, 0
-_EXIF_ORIENTATION = 0x0112
 _SIDEWAYS = (5, 6, 7, 8)
 _LARGE_PIXELS = 1_500_000
-_TURNS = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_270,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_90,
-}
-
 # Pillow's own limit is below what phones now take.
 if Image.MAX_IMAGE_PIXELS is not None:
     Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -95,13 +85,13 @@ class StoredPicture(Picture):
     def is_turned(self) -> bool:
         """Whether its EXIF says that it is stored rotated or mirrored."""
         with _reading(), _opened(self._file) as stream:
-            return _orientation(_open(stream)) in _TURNS
+            return orientation(_open(stream)) in TURNS
 
     @cached_property
     def _large_jpeg_size(self) -> Size | None:
         try:
             with _opened(self._file) as stream, Image.open(stream, formats=["JPEG"]) as image:
-                size = Size(*image.size[:: -1 if _orientation(image) in _SIDEWAYS else 1])
+                size = Size(*image.size[:: -1 if orientation(image) in _SIDEWAYS else 1])
         except Exception:  # Reading it whole gives the reason, or shows that it is of another format.
             return None
         return size if _LARGE_PIXELS <= size.width * size.height <= MAX_PIXELS else None
@@ -114,6 +104,34 @@ def read_picture(file: Path | bytes, reduction: int = 1) -> Array:
         if reduction > 1:
             image.draft(None, (image.width // reduction, image.height // reduction))
         return from_pillow(image)
+
+
+def stock_photo() -> Array:
+    """A person, for trying a model where there is no other picture."""
+    return read_picture(Path(__file__).with_name("astronaut.jpg"))
+
+
+@contextmanager
+def as_picture(image: str | os.PathLike[str] | Image.Image | Array) -> Iterator[Picture]:
+    """An `InputError` in this block is given the file's name."""
+    if not isinstance(image, str | os.PathLike):
+        rgb = _as_rgb(image)
+        yield TaggedPicture(rgb, partial(comment_tags, image)) if isinstance(image, Image.Image) else Picture.of(rgb)
+        return
+    try:
+        yield StoredPicture(Path(image))
+    except InputError as error:
+        raise InputError(f"{image}: {error}") from None
+
+
+def _as_rgb(image: object) -> Array:
+    if isinstance(image, Image.Image):
+        return from_pillow(image)
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"expected a path, a Pillow image or an RGB array, not {type(image).__name__}")
+    if image.dtype != np.uint8 or not image.size or image.ndim < 2 or image.shape[2:] not in ((), (3,), (4,)):
+        raise InputError(f"expected an array of uint8 [height, width, 3], not {image.dtype} {list(image.shape)}")
+    return np.ascontiguousarray(image) if image.shape[2:] == (3,) else from_pillow(Image.fromarray(image))
 
 
 @contextmanager
@@ -155,65 +173,11 @@ def _open(stream: BinaryIO) -> Image.Image:
     return image
 
 
-def from_pillow(image: Image.Image) -> Array:
-    """uint8 [height, width, 3], from a picture that is already open."""
-    return _flatten(_upright(image))
-
-
-def _upright(image: Image.Image) -> Image.Image:
-    """Pillow's `exif_transpose` also rewrites the EXIF block, which fails on those of some cameras."""
-    image.load()  # Pillow turns a TIFF as it loads it.
-    return image.transpose(_TURNS[turn]) if (turn := _orientation(image)) in _TURNS else image
-
-
-def _orientation(image: Image.Image) -> Any:
-    try:
-        return image.getexif().get(_EXIF_ORIENTATION, 1)
-    except Exception:  # Viewers show a picture with unreadable EXIF as it is stored.
-        return 1
-
-
-def _flatten(image: Image.Image) -> Array:
-    if image.mode.startswith(("I", "F")):
-        return np.repeat(_deep_grey(image)[..., None], 3, axis=2)
-    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
-        image = _through_profile(image, profile)
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-
-
-def _deep_grey(image: Image.Image) -> Array:
-    """Pillow's own conversion clips these to 255 where it should scale them."""
-    levels, tags = np.asarray(image), getattr(image, "tag_v2", {})
-    if tags and image.mode == "I":
-        raise InputError("its values are signed or of 32 bits, so its white is unknown; save it as 8-bit or 16-bit")
-    white = 1.0 if levels.dtype.kind == "f" else 65535.0
-    if not (levels.min() >= 0 and levels.max() <= white):
-        raise InputError(f"its values lie outside 0 to {white:g}, so its white is unknown; save it as 8-bit")
-    if tags.get(_TIFF_PHOTOMETRIC) == _WHITE_IS_ZERO:
-        levels = white - levels
-    levels = np.where(levels == image.info.get("transparency", -1), white, levels)
-    scaled: Array = np.rint(levels * np.float32(255 / white)).astype(np.uint8)
-    return scaled
-
-
-def _through_profile(image: Image.Image, profile: bytes) -> Image.Image:
-    """CMYK values are amounts of ink, and only their profile says which colours those make."""
-    from PIL import ImageCms
-
-    try:
-        screen = ImageCms.createProfile("sRGB")
-        return ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB") or image
-    except ImageCms.PyCMSError:
-        return image
-
-
 def _enable_heic() -> None:
     try:
         import pillow_heif
     except ImportError:
-        raise InputError("HEIC pictures need the heic extra: pip install pillow-heif") from None
+        raise InputError(f"HEIC pictures need the heic extra: {how_to_install('heic')}") from None
     pillow_heif.register_heif_opener()
 
 

@@ -39,9 +39,8 @@ class VideoWriter:
 
     def _add_stream(self, rgb: Array) -> Any:
         stream = self._container.add_stream("h264", rate=25, options={"preset": "ultrafast", "crf": "26"})
-        stream.height, stream.width = (side + side % 2 for side in rgb.shape[:2])  # 4:2:0 needs even sides.
-        stream.pix_fmt = "yuv420p"
-        stream.codec_context.time_base = _TICK
-        stream.codec_context.colorspace = 6  # BT.601, which the conversion uses; players would guess otherwise.
-        stream.codec_context.thread_count = 1
+        codec = stream.codec_context
+        codec.height, codec.width = (side + side % 2 for side in rgb.shape[:2])  # 4:2:0 needs even sides.
+        codec.pix_fmt, codec.time_base, codec.thread_count = "yuv420p", _TICK, 1
+        codec.colorspace = 6  # BT.601, which the conversion uses; players would guess otherwise.
         return stream

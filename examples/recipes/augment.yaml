@@ -16,5 +16,6 @@
   chance: 0.5
   branches:
     - steps: [{type: blur}]
+    - steps: [{type: erase}]
     - steps: [{type: pixelate}]
     - steps: [{type: salt_and_pepper}]

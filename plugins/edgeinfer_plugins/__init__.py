@@ -1,1 +1,1 @@
-"""The built-in plugins. They use only what is open to any other package."""
+"""The built-in plugins. They load as any other package's do, and import only `api` and `vision`."""

@@ -60,14 +60,14 @@ class Connection:
     def publish(self, publications: Iterable[Publication]) -> list[str]:
         """Send at QoS 1 and wait for every answer. Returns the reasons for those refused for good."""
         self._refusals = []
-        for topic, payload, retain in publications:
+        for topic, payload, retain, suffix in publications:
             self._wait_for_answers(leaving=self._window - 1)
-            if len(topic.encode()) + len(payload) + _PACKET_OVERHEAD > self._largest_packet:
+            if len((topic + suffix).encode()) + len(payload) + _PACKET_OVERHEAD > self._largest_packet:
                 self._refusals.append(f"the broker takes at most {self._largest_packet} bytes; raise its packet limit")
-            elif time.monotonic() < self._denied.get(_lasting_part(topic), 0):
+            elif time.monotonic() < self._denied.get(topic, 0):
                 self._refusals.append(_denial(topic))
             else:
-                self._unanswered[self._client.publish(topic, payload, qos=1, retain=retain).mid] = topic
+                self._unanswered[self._client.publish(topic + suffix, payload, qos=1, retain=retain).mid] = topic
         self._wait_for_answers(leaving=0)
         return self._refusals
 
@@ -168,7 +168,7 @@ class Connection:
             self.sound = False
             raise UnavailableError(f"{self._options.address} takes no messages now: {answer}")
         if answer.value == _NOT_AUTHORIZED:
-            self._denied[_lasting_part(topic)] = time.monotonic() + _DENIAL_SECONDS
+            self._denied[topic] = time.monotonic() + _DENIAL_SECONDS
             self._refusals.append(_denial(topic))
         elif answer.is_failure:
             self._refusals.append(f"the broker answered '{answer}' for {topic}")
@@ -189,13 +189,8 @@ class Connection:
             self.poll(0.25)
 
 
-def _lasting_part(topic: str) -> str:
-    """A snapshot's topic ends in its event's id."""
-    return re.sub(r"/\w{8}-\d+-\d+$", "", topic)
-
-
 def _denial(topic: str) -> str:
-    return f"the broker doesn't allow {_lasting_part(topic)}; check its access rules"
+    return f"the broker doesn't allow {topic}; check its access rules"
 
 
 class _SilenceError(UnavailableError):

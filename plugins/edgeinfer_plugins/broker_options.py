@@ -21,6 +21,8 @@ class Publication(NamedTuple):
     topic: str
     payload: bytes
     retain: bool = False
+    suffix: str = ""
+    """Further levels that differ from message to message. A denial of the topic holds whatever they are."""
 
 
 def is_broker_address(uri: str) -> bool:
@@ -43,15 +45,15 @@ Topic = Annotated[str, Field(max_length=1024), AfterValidator(_check_topic)]
 
 class BrokerOptions(PluginOptions):
     uri: str = Field(repr=False, description="mqtt://HOST[:PORT], or mqtts:// for TLS.")
-    username: str | None = None
-    password: SecretStr | None = None
+    username: str | None = Field(default=None, description="For the broker.")
+    password: SecretStr | None = Field(default=None, description="As it is, with nothing escaped.")
     client_id: str | None = Field(default=None, description="Default: one that is unique to this box and config.")
     ca_file: ExistingFile | None = Field(default=None, description="Default: the system's authorities.")
     cert_file: ExistingFile | None = Field(default=None, description="A client certificate, in PEM.")
     key_file: ExistingFile | None = Field(default=None, description="Its key, unless cert_file holds that too.")
-    key_password: SecretStr | None = None
+    key_password: SecretStr | None = Field(default=None, description="For an encrypted key.")
     keepalive: int = Field(default=30, ge=5, le=65535, description="Seconds between signs of life.")
-    timeout: Seconds = Field(default=10, description="How long the broker may take to answer.")
+    timeout: Seconds = Field(default=10, description="Seconds that the broker may take to answer.")
 
     @field_validator("uri")
     @classmethod

@@ -1,5 +1,6 @@
 """Checkpoints, resuming, stopping, and several processes."""
 
+import shutil
 import signal
 import subprocess
 import sys
@@ -8,12 +9,13 @@ from pathlib import Path
 import pytest
 import torch
 
+import edgeinfer
 from edgeinfer.api import ConfigError, EdgeInferError, InputError, ModelError
 from edgeinfer.training import checkpoints
 from edgeinfer.training.checkpoints import read_checkpoint, read_newest
 from edgeinfer.training.loop import Loop
 from tests.support import labelled
-from tests.support.commands import EDGEINFER, json_lines, wait_for
+from tests.support.commands import EDGEINFER, ROOT, cli, json_lines, wait_for
 from tests.support.servers import free_port
 
 SMALL = {"width": 4, "batch": 8, "schedule": "constant"}
@@ -110,3 +112,12 @@ def test_two_processes_learn_what_one_does_through_an_interruption(train, data, 
 
     train(data, "one", epochs=epochs, augment=[], eval_every="1000 epochs", **keys)
     assert (newest_weights("two") - newest_weights("one")).abs().max() < 1e-3
+
+
+def test_the_run_of_the_first_release_predicts_as_it_did_and_goes_on(train):
+    shutil.copytree(ROOT / "tests/frozen/1", ".", dirs_exist_ok=True)
+    cli("export", "run", "--formats", "onnx", "--out", "again")
+    again, frozen = (edgeinfer.load(each).predict("plant.jpg") for each in ("again", "bundle/model.onnx"))
+    assert (again.labels, again.scores) == (frozen.labels, pytest.approx(frozen.scores, abs=1e-5))
+    summary = train("plants", resume=True, epochs=12)
+    assert (summary["epochs"], summary["run"]) == (12, json_lines("run/log.jsonl")[0]["run"])

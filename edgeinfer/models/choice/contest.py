@@ -19,9 +19,7 @@ from edgeinfer.models.options import ModelOptions
 from edgeinfer.models.self_test import expected_answer, self_test_picture
 from edgeinfer.registry import Registry
 from edgeinfer.vision.fitting import shrink_to
-from edgeinfer.vision.pictures import read_picture
-
-STOCK_PHOTO = Path(__file__).with_name("astronaut.jpg")
+from edgeinfer.vision.pictures import stock_photo
 
 _QUICK_SECONDS = 0.6
 _LONGEST_SIDE = 1280
@@ -47,7 +45,7 @@ class Contest:
             self._reference = "the bundle's self-test"
         else:
             self._found = replace(found, options=found.options.model_copy(update={"threads": None}))
-            pictures = [*frames, read_picture(STOCK_PHOTO)]
+            pictures = [*frames, stock_photo()]
             self._pictures = [shrink_to(each, _LONGEST_SIDE) for each in pictures]
             self._reference = "your input and a stock photo" if frames else "a stock photo"
 

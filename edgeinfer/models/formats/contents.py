@@ -15,8 +15,6 @@ class Contents:
     file: ModelFile
     statements: Sequence[Statement] = ()
     """Its metadata, in order of precedence."""
-    companions: Sequence[Path] = ()
-    """The other files that belong to it, such as its weights."""
     input_quantization: Sequence[Quantization | None] = ()
     output_quantization: Sequence[Quantization | None] = ()
     """For engines that read the file but don't report its scales."""
@@ -27,7 +25,7 @@ class Contents:
 
     @property
     def paths(self) -> tuple[Path, ...]:
-        return self.file.path, *self.companions
+        return self.file.path, *self.file.companions
 
     def has_changed(self) -> bool:
         """Whether any of its files has been written or replaced since it was read."""

@@ -38,11 +38,9 @@ def read_onnx(path: Path, data: mmap) -> Contents:
                 external.add(location)
     half = weight_types.count(_FLOAT16) > weight_types.count(_FLOAT)
     precision = "int8" if operators & _QUANTISED_OPS else "f16" if half else "f32"
-    return Contents(
-        ModelFile(path, "onnx", precision),
-        ultralytics.read_metadata(_entries(model, _MODEL_METADATA)),
-        [_weights_file(path, location) for location in sorted(external)],
-    )
+    weights = tuple(_weights_file(path, location) for location in sorted(external))
+    statements = ultralytics.read_metadata(_entries(model, _MODEL_METADATA))
+    return Contents(ModelFile(path, "onnx", precision, companions=weights), statements)
 
 
 def _weights_file(model: Path, location: str) -> Path:

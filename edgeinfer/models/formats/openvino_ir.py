@@ -28,4 +28,4 @@ def read_ir(path: Path, data: mmap) -> Contents:
         statements = ultralytics.read_metadata(entries) if isinstance(entries, dict) else []
         companions.append(metadata)
     precision = "int8" if data.find(b'type="FakeQuantize"') >= 0 else "f32"
-    return Contents(ModelFile(path, "openvino", precision), statements, companions)
+    return Contents(ModelFile(path, "openvino", precision, companions=tuple(companions)), statements)

@@ -69,7 +69,7 @@ def read_tflite(path: Path, data: mmap) -> Contents:
     inputs, outputs = (
         [_quantization(tensors[n]) for n in graph.numbers(side, "i")] for side in (_GRAPH_INPUTS, _GRAPH_OUTPUTS)
     )
-    return Contents(file, statements, (), inputs, outputs)
+    return Contents(file, statements, inputs, outputs)
 
 
 def _quantization(tensor: Table) -> Quantization | None:

@@ -42,5 +42,5 @@ def fit_head(network: Classifier, features: Tensor, extras: Tensor | None, class
     search.zero_grad()
     with torch.no_grad():  # From here on the head is given the features as they are.
         for layer, bias in readers:
-            layer.weight /= spread
-            bias -= layer.weight @ centre
+            layer.weight.div_(spread)
+            bias.sub_(layer.weight @ centre)

@@ -12,8 +12,8 @@ from torch import nn
 from edgeinfer.api import Classes, ConfigError, EdgeInferError, Json, ModelError, Size
 from edgeinfer.training.blueprint import Blueprint
 from edgeinfer.training.checkpoints import is_checkpoint, read_checkpoint
-from edgeinfer.training.dividing import Traits
 from edgeinfer.training.recipe import Recipe
+from edgeinfer.training.surveying import Traits
 from edgeinfer.training.task import Start
 
 log = logging.getLogger(__name__)

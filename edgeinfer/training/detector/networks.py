@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -16,9 +16,9 @@ STRIDE = 32
 """Each side of the input is a multiple of this."""
 
 _RARE = math.log(0.01 / 0.99)
-_OPERATIONS = {
-    "silu": lambda inputs, _: functional.silu(*inputs),
-    "relu": lambda inputs, _: functional.relu(*inputs),
+_OPERATIONS: dict[str, Callable[[list[Tensor], Json], Tensor]] = {
+    "silu": lambda inputs, _: functional.silu(inputs[0]),
+    "relu": lambda inputs, _: functional.relu(inputs[0]),
     "leaky_relu": lambda inputs, layer: functional.leaky_relu(inputs[0], layer["slope"]),
     "add": lambda inputs, _: inputs[0] + inputs[1],
     "concat": lambda inputs, _: torch.cat(inputs, 1),

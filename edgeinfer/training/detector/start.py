@@ -21,8 +21,8 @@ from edgeinfer.training.blueprint import Blueprint
 from edgeinfer.training.checkpoints import is_checkpoint, read_checkpoint
 from edgeinfer.training.detector.networks import MAPS, STRIDE, OnnxLayers, Tiny
 from edgeinfer.training.detector.yolox_file import read_yolox
-from edgeinfer.training.dividing import Traits
 from edgeinfer.training.recipe import Recipe
+from edgeinfer.training.surveying import Traits
 from edgeinfer.training.task import Start
 
 log = logging.getLogger(__name__)

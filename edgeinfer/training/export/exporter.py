@@ -131,7 +131,7 @@ class _Exporter:
             examples = {name: each["example"] for name, each in self._card.get("extra_inputs", {}).items()}
             return [TaggedPicture(self._subject.picture, lambda: examples)]
         side = max(model.feed.size)
-        pictures = [
+        pictures: list[Picture] = [
             TaggedPicture(shrink_to(each.rgb(), side), each.tags)
             for each in readable(self._held_out.scored, _LOOKED_AT)
         ]

@@ -11,11 +11,12 @@ from pathlib import Path
 from edgeinfer.api import InputError, ModelError, Picture, Size
 from edgeinfer.datasets import Dataset, Sample, UnlabelledError, open_dataset
 from edgeinfer.datasets.dataset import UNSPLIT
+from edgeinfer.datasets.subsets import identity, spread
 from edgeinfer.datasets.tree import Tree
 from edgeinfer.evaluation.class_matching import match_classes
 from edgeinfer.models.model import Model
 from edgeinfer.training.checkpoints import Checkpoint
-from edgeinfer.training.dividing import divide, identity, spread
+from edgeinfer.training.dividing import divide
 
 log = logging.getLogger(__name__)
 

@@ -8,11 +8,10 @@ import torch
 from torch import Tensor, nn
 
 from edgeinfer.api import Array, ConfigError, Detections, Size, suggest
-from edgeinfer.models.choice.contest import STOCK_PHOTO
 from edgeinfer.training.blueprint import Blueprint
 from edgeinfer.training.checkpoints import Checkpoint
 from edgeinfer.training.detector.start import require_whole_cells
-from edgeinfer.vision.pictures import read_picture
+from edgeinfer.vision.pictures import stock_photo
 
 FEATURES = "features"
 """Stands for what a classifier's last layer reads."""
@@ -52,7 +51,7 @@ def of_timm(reference: str, size: Size | None = None, layer: str | None = None) 
         raise ConfigError(f"{reference} has no classes; pass `--layer {FEATURES}` to export it as an embedding")
     labels = None if layer else found.labels(int(network.num_classes))  # type: ignore[arg-type]
     blueprint = Blueprint("timm", found.card()).with_card(input_size=size, labels=labels)
-    return _ending_at("" if layer == FEATURES else layer, Subject(network, blueprint, read_picture(STOCK_PHOTO)))
+    return _ending_at("" if layer == FEATURES else layer, Subject(network, blueprint, stock_photo()))
 
 
 def _ending_at(layer: str | None, subject: Subject) -> Subject:

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from edgeinfer.api import Json
 from edgeinfer.evaluation.average_precision import Curve
-from edgeinfer.training.tables import TITLES
+from edgeinfer.evaluation.scorers import TITLES
 
 _MOST_IN_A_LEGEND = 10
 

@@ -12,10 +12,11 @@ from edgeinfer.api import InputError, Json
 from edgeinfer.documents.writing import write_whole
 from edgeinfer.evaluation.evaluate import Evaluation
 from edgeinfer.evaluation.mistakes import draw_mistake
+from edgeinfer.evaluation.scorers import TITLES, commonest_confusions
 from edgeinfer.training import tables
 from edgeinfer.training.recipe import Recipe
 from edgeinfer.training.report import charts
-from edgeinfer.training.tables import TITLES, Table
+from edgeinfer.training.tables import Table
 
 _LARGEST_MATRIX = 24
 _MOST_PAIRS = 30
@@ -69,11 +70,7 @@ def _sections(
 def _confusion(confusion: Json) -> str:
     answers, rows = confusion["predicted"][:-1], list(zip(confusion["true"], confusion["counts"], strict=True))
     if len(answers) > _LARGEST_MATRIX:
-        pairs = [
-            (count, truth, answer) for truth, counts in rows for answer, count in zip(answers, counts, strict=False)
-        ]
-        worst = sorted((each for each in pairs if each[0] and each[1] != each[2]), reverse=True)[:_MOST_PAIRS]
-        return _table(Table(["true", "taken for", "pictures"], [[truth, answer, str(n)] for n, truth, answer in worst]))
+        return _table(Table(["true", "taken for", "pictures"], commonest_confusions(confusion, _MOST_PAIRS)))
 
     def cell(count: int, total: int, *, right: bool) -> str:
         shade = f"rgb({'46 160 67' if right else '248 81 73'} / {0.6 * (count / total) ** 0.5:.2f})"

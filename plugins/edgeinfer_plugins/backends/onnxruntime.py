@@ -129,7 +129,13 @@ class OnnxRuntime(Backend):
         # A memory pattern is a second block beside the first run's, and makes later runs no faster.
         settings.enable_mem_pattern = False
         settings.log_severity_level = _ERRORS_ONLY
-        return self._ort.InferenceSession(str(self._file.path), settings, providers, enable_fallback=0)
+        # Weights in files of their own are otherwise mapped, and would change if a new model were copied over them.
+        weights = {str(path.relative_to(self._file.path.parent)): path.read_bytes() for path in self._file.companions}
+        if weights and (add := getattr(settings, "add_external_initializers_from_files_in_memory", None)):
+            add(list(weights), list(weights.values()), list(map(len, weights.values())))
+        session = self._ort.InferenceSession(str(self._file.path), settings, providers, enable_fallback=0)
+        session.disable_fallback()  # Older releases ignore the keyword.
+        return session
 
 
 def _import() -> Any:

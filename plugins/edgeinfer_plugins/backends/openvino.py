@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -20,6 +21,7 @@ from edgeinfer.api import (
     PluginOptions,
     Session,
     TensorSpec,
+    how_to_install,
     import_engine,
 )
 
@@ -36,6 +38,7 @@ class OpenVino(Backend):
     def __init__(self, file: ModelFile, setup: EngineSetup, options: PluginOptions) -> None:
         self._ov = _import()
         core = self._ov.Core()
+        core.set_property({"ENABLE_MMAP": False})  # Or copying a new model over this one would change it as it runs.
         self.device = "cpu" if setup.device == "auto" else setup.device
         target = _find(core, self.device)
         arithmetic = _arithmetic(core, target, setup.precision)
@@ -48,7 +51,9 @@ class OpenVino(Backend):
         except RuntimeError as error:
             raise ModelError(_explain(error, file)) from None
         self.outputs = tuple(map(_spec, self._compiled.outputs))
-        used = self._compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
+        used = arithmetic
+        with suppress(RuntimeError):  # Not every device says.
+            used = self._compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name()
         # In a quantised model the setting governs only the layers that were left in float.
         self.precision = "int8" if file.precision == "int8" else used
 
@@ -70,7 +75,7 @@ class OpenVino(Backend):
 
 
 def _import() -> Any:
-    return import_engine("openvino", install="pip install openvino")
+    return import_engine("openvino", install=how_to_install("openvino"))
 
 
 def _find(core: Any, device: str) -> str:
@@ -104,7 +109,9 @@ def _arithmetic(core: Any, target: str, wanted: str) -> str:
 def _settings(target: str, arithmetic: str, setup: EngineSetup) -> dict[str, Any]:
     settings: dict[str, Any] = {"INFERENCE_PRECISION_HINT": arithmetic}
     if target != "CPU":
-        return settings | {"PERFORMANCE_HINT": "LATENCY" if setup.sessions == 1 else "THROUGHPUT"}
+        # A GPU would otherwise gather batches, and wait a second for each that a few cameras can't fill.
+        hint = "LATENCY" if setup.sessions == 1 else "THROUGHPUT"
+        return settings | {"PERFORMANCE_HINT": hint, "ALLOW_AUTO_BATCHING": False}
     return settings | {
         "NUM_STREAMS": str(setup.sessions),
         "INFERENCE_NUM_THREADS": setup.sessions * setup.threads,

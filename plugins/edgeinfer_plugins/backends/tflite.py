@@ -8,7 +8,8 @@ import sys
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, ClassVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 from pydantic import Field
@@ -25,6 +26,7 @@ from edgeinfer.api import (
     Quantization,
     Session,
     TensorSpec,
+    how_to_install,
     import_engine,
 )
 
@@ -57,6 +59,8 @@ class TfLite(Backend):
     devices = ("cpu", "edgetpu", "delegate")
     priority = 20
     distributions = ("ai-edge-litert", "tflite-runtime")
+    _in_use: ClassVar[WeakValueDictionary[tuple[str, str], Any]] = WeakValueDictionary()
+    """An Edge TPU serves one process, so once this one has it, a trial in a child would fail."""
 
     def __init__(self, file: ModelFile, setup: EngineSetup, options: TfLiteOptions) -> None:
         self._lite = _import()
@@ -119,6 +123,9 @@ class TfLite(Backend):
         library = options.delegate or _EDGE_TPU_LIBRARY
         kind, _, index = self.device.partition(":")
         settings = ({"device": f":{index}"} if index else {}) | options.delegate_options
+        key = library, json.dumps(settings, sort_keys=True)
+        if delegate := self._in_use.get(key):
+            return delegate
         if trouble := _trial(self._lite, library, settings, str(self._file.path)):
             if kind == "edgetpu":
                 raise DeviceUnavailableError(
@@ -129,13 +136,12 @@ class TfLite(Backend):
                 f"the delegate {library} can't be used ({trouble}). Check its path and its device, and that "
                 "it was built for this runtime"
             )
-        return self._lite.load_delegate(library, settings)
+        self._in_use[key] = delegate = self._lite.load_delegate(library, settings)
+        return delegate
 
 
 def _import() -> Any:
-    return import_engine(
-        "ai_edge_litert.interpreter", "tflite_runtime.interpreter", install="pip install ai-edge-litert"
-    )
+    return import_engine("ai_edge_litert.interpreter", "tflite_runtime.interpreter", install=how_to_install("tflite"))
 
 
 def _choose_device(file: ModelFile, wanted: str, options: TfLiteOptions) -> str:

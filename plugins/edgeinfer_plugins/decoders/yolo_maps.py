@@ -13,7 +13,7 @@ from typing import ClassVar
 import numpy as np
 
 from edgeinfer.api import Array, Decoder, Detections, Head, PluginOptions, WarmUp
-from edgeinfer.vision.boxes import from_centers
+from edgeinfer.vision import from_centers
 from edgeinfer_plugins.decoders import heads
 from edgeinfer_plugins.decoders.activations import sigmoid, softmax
 from edgeinfer_plugins.decoders.sparse_branch import SparseBranch

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import Field
 
 from edgeinfer.api import Array, Decoder, Detections, Head, PluginOptions, Size, WarmUp
-from edgeinfer.vision.boxes import from_centers
+from edgeinfer.vision import from_centers
 from edgeinfer_plugins.decoders import heads
 from edgeinfer_plugins.decoders.activations import sigmoid, softmax
 

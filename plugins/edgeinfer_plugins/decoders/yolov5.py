@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from edgeinfer.api import Array, Decoder, Detections, Head, PluginOptions, WarmUp
-from edgeinfer.vision.boxes import from_centers
+from edgeinfer.vision import from_centers
 from edgeinfer_plugins.decoders import heads
 
 _ANCHORS_PER_CELL = 3

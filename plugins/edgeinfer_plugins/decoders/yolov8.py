@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgeinfer.api import Array, Decoder, Detections, Head, ModelError, PluginOptions, WarmUp
-from edgeinfer.vision.boxes import from_centers
+from edgeinfer.vision import from_centers
 from edgeinfer_plugins.decoders import heads
 
 _QUIET = 0.05

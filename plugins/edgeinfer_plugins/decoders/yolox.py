@@ -8,7 +8,7 @@ from types import MappingProxyType
 import numpy as np
 
 from edgeinfer.api import Array, Decoder, Detections, Head, ModelError, PluginOptions, WarmUp
-from edgeinfer.vision.boxes import from_centers
+from edgeinfer.vision import from_centers
 from edgeinfer_plugins.decoders import heads
 
 LARGEST_LOG_SIZE = 20

@@ -6,11 +6,11 @@ import numpy as np
 from pydantic import Field
 
 from edgeinfer.api import Detections, Fraction, Frame, Node, PluginOptions, Result
-from edgeinfer.vision.boxes import areas
+from edgeinfer.vision import areas
 
 
 class FilterOptions(PluginOptions):
-    min_score: Fraction = 0
+    min_score: Fraction = Field(default=0, description="A weaker box goes.")
     min_area: Fraction = Field(default=0, description="As a fraction of the frame.")
     max_area: Fraction = Field(default=1, description="As a fraction of the frame.")
 

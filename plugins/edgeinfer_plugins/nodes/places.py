@@ -28,7 +28,7 @@ class PlaceOptions(PluginOptions):
 
     def relabelled(self, tracks: Detections) -> Detections:
         """An object that the classifier has no answer for keeps its own label."""
-        if self.by not in tracks.attached:
+        if self.by is None or self.by not in tracks.attached:
             return tracks
         answers = [each.state()["label"] if isinstance(each, Classes) else None for each in tracks.attached[self.by]]
         return replace(tracks, labels=tuple(answer or own for answer, own in zip(answers, tracks.labels, strict=True)))

@@ -15,7 +15,7 @@ import numpy as np
 from pydantic import Field
 
 from edgeinfer.api import Array, Detections, Frame, Node, PluginOptions, Result, Seconds, Tracking
-from edgeinfer.vision.boxes import overlaps
+from edgeinfer.vision import overlaps
 from edgeinfer_plugins.nodes.kalman import Motions
 
 _LEAST_IOU = 0.2
@@ -30,7 +30,7 @@ _UNCONFIRMED = 0
 
 
 class TrackOptions(PluginOptions):
-    patience: Seconds = Field(default=2, description="For how long a hidden object keeps its id.")
+    patience: Seconds = Field(default=2, description="Seconds for which a hidden object keeps its id.")
     confirm: int = Field(default=2, ge=1, le=100, description="In how many frames running a new object must be seen.")
 
 

@@ -17,7 +17,7 @@ from edgeinfer_plugins.nodes.places import PlaceOptions, about_track
 
 class ZoneOptions(PlaceOptions):
     points: Polygon = Field(description="Its corners, in order around it.")
-    loiter: Seconds = Field(default=60, description="After so long inside, an object raises `loitering`, once.")
+    loiter: Seconds = Field(default=60, description="Seconds inside after which an object raises `loitering`.")
 
 
 @dataclass(frozen=True)

@@ -18,7 +18,7 @@ _SYNC_SECONDS = 0.4
 
 
 class FileOptions(PluginOptions):
-    path: LocalPath
+    path: LocalPath = Field(description="The file of JSON Lines.")
     max_size: Annotated[ByteSize, Field(ge=1024)] = Field(
         default=ByteSize(16 << 20), description="Of each file, such as 10MB."
     )

@@ -27,9 +27,9 @@ _HINT_SECONDS = 30
 
 class MqttOptions(BrokerOptions):
     topic: Topic | None = Field(default=None, description="The root of all topics. Default: edgeinfer/<device_id>.")
-    snapshots: bool = Field(default=False, description="Send a JPEG after each event.")
+    snapshots: bool = Field(default=False, description="Send a JPEG, at most 1280 wide, after each event.")
     home_assistant: bool = Field(default=False, description="Announce the device by discovery.")
-    discovery_prefix: Topic = "homeassistant"
+    discovery_prefix: Topic = Field(default="homeassistant", description="Home Assistant's own topic.")
 
 
 class Mqtt(Sink):
@@ -141,5 +141,7 @@ class Mqtt(Sink):
             return self._retained[place]
         if message.kind == "snapshot":
             node, _, event = message.subject.rpartition("/")
-            return Publication(f"{self._root}/snapshots/{source}/{topic_level(node)}/{event}", message.payload)
+            return Publication(
+                f"{self._root}/snapshots/{source}/{topic_level(node)}", message.payload, suffix=f"/{event}"
+            )
         return Publication(f"{self._root}/{message.kind}s/{source}", message.payload)

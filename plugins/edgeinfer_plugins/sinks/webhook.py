@@ -44,7 +44,7 @@ class WebhookOptions(PluginOptions):
     )
     batch: int = Field(default=1, ge=1, le=1000, description="Above 1, the body is a JSON array of up to so many.")
     ca_file: ExistingFile | None = Field(default=None, description="Default: the system's authorities.")
-    timeout: Seconds = 10
+    timeout: Seconds = Field(default=10, description="Seconds that the server may take to answer.")
 
     @field_validator("uri")
     @classmethod

@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from edgeinfer.api import Array, Size
-from edgeinfer.vision.pictures import read_picture
+from edgeinfer.vision import read_picture
 
 KINDS = ("T-shirt", "trouser", "pullover", "dress", "coat", "sandal", "shirt", "sneaker", "bag", "ankle boot")
 SIZE = Size(640, 360)
@@ -94,7 +94,7 @@ class Scene:
         index, random = self._order[number % len(self._order)], self._random(~number)
         middle = (GARMENT_SIDE - 1) / 2
         turn = cv2.getRotationMatrix2D((middle, middle), random.uniform(-10, 10), random.uniform(2.7, 3.2))
-        turn[:, 2] += _SPRITE_SIDE / 2 - middle
+        turn[:, 2] = turn[:, 2] + (_SPRITE_SIDE / 2 - middle)
         grey = cv2.warpAffine(
             np.ascontiguousarray(self._pictures[index]), turn, (_SPRITE_SIDE,) * 2, flags=cv2.INTER_CUBIC
         )

@@ -6,7 +6,7 @@ import logging
 import struct
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -27,6 +27,13 @@ _LUMA_FIRST = _PLANAR_420 | frozenset("yuv422p yuvj422p yuv444p yuvj444p nv12 nv
 _LONGEST_WAIT_FOR_KEY_FRAME = 300
 
 _scalers = threading.local()
+
+
+def open_container(address: str, settings: Mapping[str, str], **keywords: Any) -> Any:
+    """Tags that aren't UTF-8 are no fault. PyAV has to be told so before version 19, and can't be from then on."""
+    if int(av.__version__.partition(".")[0]) < 19:
+        keywords["metadata_errors"] = "replace"
+    return av.open(address, container_options=dict(settings), **keywords)
 
 
 class VideoDecoder:

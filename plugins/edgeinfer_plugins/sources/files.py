@@ -25,8 +25,8 @@ from edgeinfer.api import (
     describe,
     public_address,
 )
+from edgeinfer.vision import StoredPicture
 from edgeinfer.vision.media import PICTURE_SUFFIXES, is_hidden, is_media, media_kind, natural_key, walk
-from edgeinfer.vision.pictures import StoredPicture
 from edgeinfer_plugins.sources.watching import Watcher
 
 _MOST_VIDEOS_TO_COUNT = 20

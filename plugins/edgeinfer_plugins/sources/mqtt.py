@@ -9,7 +9,7 @@ from threading import Event
 from pydantic import Field, field_validator
 
 from edgeinfer.api import Capture, Captures, DeliveryError, InputError, Source
-from edgeinfer.vision.pictures import StoredPicture
+from edgeinfer.vision import StoredPicture
 from edgeinfer_plugins.broker_options import BrokerOptions, is_broker_address
 
 _POLL_SECONDS = 0.25

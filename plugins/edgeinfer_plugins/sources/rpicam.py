@@ -13,7 +13,7 @@ from threading import Event
 from pydantic import Field
 
 from edgeinfer.api import Capture, Captures, InputError, Source
-from edgeinfer.vision.pictures import StoredPicture
+from edgeinfer.vision import StoredPicture
 from edgeinfer_plugins.sources.live import Deadlines, timed_out
 
 _PROGRAMS = ("rpicam-vid", "libcamera-vid")
@@ -24,8 +24,8 @@ _LONGEST_PICTURE = 32 << 20
 
 class RpiCamOptions(Deadlines):
     uri: str = Field(pattern=r"^rpicam://\d+$", description="rpicam://0 for the first camera.")
-    size: str = Field(default="1280x720", pattern=r"^\d+x\d+$")
-    frame_rate: float = Field(default=15, gt=0)
+    size: str = Field(default="1280x720", pattern=r"^\d+x\d+$", description="WIDTHxHEIGHT.")
+    frame_rate: float = Field(default=15, gt=0, description="Asked of the camera, unlike `fps`.")
     arguments: list[str] = Field(default=[], description="More for rpicam-vid, such as [--rotation, 180].")
 
 

@@ -21,6 +21,7 @@ _SETTINGS = {
     # The frame rate isn't needed, and measuring it would hold the first frames back.
     "analyzeduration": "500000",
     "fpsprobesize": "0",
+    "tls_verify": "0",  # Cameras sign their own certificates, and FFmpeg's default has changed.
     "protocol_whitelist": "rtsp,rtsps,rtp,srtp,rtmp,rtmps,http,https,tcp,udp,tls,crypto",
 }
 _ATTEMPTS_TO_A_PATIENT_ONE = 20
@@ -33,7 +34,7 @@ _FIXES = {
 
 class StreamOptions(LiveOptions):
     uri: str = Field(repr=False, description="Such as rtsp://HOST/PATH or http://HOST/video.mjpg.")
-    username: str | None = None
+    username: str | None = Field(default=None, description="For the camera.")
     password: SecretStr | None = Field(default=None, description="As it is, with nothing escaped.")
     transport: Literal["tcp", "udp"] = Field(default="tcp", description="For RTSP.")
 
@@ -85,16 +86,14 @@ class Stream(Source):
     def captures(self, stop: Event) -> Captures:
         import av
 
+        from edgeinfer_plugins.sources.decoding import open_container
+
         options = self._options
         started, patience = time.monotonic(), self._patience()
         opened = flowing = False
         try:
-            with av.open(
-                options.address(),
-                container_options=_SETTINGS | {"rtsp_transport": options.transport},
-                timeout=(patience, options.stall_timeout),
-                metadata_errors="replace",
-            ) as container:
+            settings = _SETTINGS | {"rtsp_transport": options.transport}
+            with open_container(options.address(), settings, timeout=(patience, options.stall_timeout)) as container:
                 opened, opening = True, time.monotonic() - started
                 for capture in read_live(container, _packets(container), options, started, stop):
                     if not flowing:

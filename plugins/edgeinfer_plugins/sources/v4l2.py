@@ -98,9 +98,12 @@ def _packets(container: Any, device: str) -> Iterator[Any]:
             if link.samefile(device):
                 ready.register(int(link.name), select.POLLIN)
     for packet in container.demux():
-        # A raw frame points into the driver's buffers, which go when the device is closed.
-        own = av.Packet(bytes(packet))
-        own.stream = packet.stream
+        # A raw frame points into the driver's buffers, which go when the device is closed. A damaged one comes
+        # as an empty packet, which a decoder would take for the end.
+        own = av.Packet(packet.size) if packet.size else None
+        if own is not None:
+            own.update(packet)
+            own.stream = packet.stream
         del packet
         yield own
         while not ready.poll(_POLL_MILLISECONDS):

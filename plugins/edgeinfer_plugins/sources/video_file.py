@@ -10,7 +10,7 @@ from typing import Any
 import av
 
 from edgeinfer.api import Capture, Damage, InputError
-from edgeinfer_plugins.sources.decoding import VideoDecoder
+from edgeinfer_plugins.sources.decoding import VideoDecoder, open_container
 
 # FFmpeg also takes playlists, which open other files and addresses, and shows text files as video.
 _ONLY_VIDEO = {
@@ -50,7 +50,7 @@ def can_open(file: str) -> bool:
 
 def _open(file: str) -> Any:
     # An absolute path, because FFmpeg takes `12:30.mp4` for an address.
-    return av.open(str(Path(file).absolute()), container_options=_ONLY_VIDEO, metadata_errors="replace")
+    return open_container(str(Path(file).absolute()), _ONLY_VIDEO)
 
 
 def _captures(container: Any, file: str, threads: int) -> Iterator[Capture | Damage]:

@@ -10,8 +10,8 @@ from pathlib import Path
 from threading import Event
 
 from edgeinfer.api import InputError
+from edgeinfer.vision import read_picture
 from edgeinfer.vision.media import media_kind
-from edgeinfer.vision.pictures import read_picture
 
 log = logging.getLogger(__name__)
 

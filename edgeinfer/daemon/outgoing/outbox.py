@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from edgeinfer.api import Json, Message, describe
-from edgeinfer.daemon.logs import Repeats
-from edgeinfer.daemon.salvage import rebuild
-from edgeinfer.daemon.spool import Queued, Spool
+from edgeinfer.daemon.outgoing.salvage import rebuild
+from edgeinfer.daemon.outgoing.spool import Queued, Spool
+from edgeinfer.logs import Repeats
 
 log = logging.getLogger(__name__)
 

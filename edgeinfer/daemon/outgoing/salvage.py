@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
-from edgeinfer.daemon.spool import COLUMNS, Queued, Spool, from_row
+from edgeinfer.daemon.outgoing.spool import COLUMNS, Queued, Spool, from_row
 
 _CHUNK = 500
 _LONGEST_GAP = 20_000

@@ -12,8 +12,8 @@ from urllib.parse import quote
 from edgeinfer.api import Json, Message, Sink
 from edgeinfer.config.plan import SinkPlan
 from edgeinfer.config.sections import SinkKeys
-from edgeinfer.daemon.delivery import Delivery
-from edgeinfer.daemon.outbox import Outbox
+from edgeinfer.daemon.outgoing.delivery import Delivery
+from edgeinfer.daemon.outgoing.outbox import Outbox
 
 log = logging.getLogger(__name__)
 

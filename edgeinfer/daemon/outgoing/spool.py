@@ -9,11 +9,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edgeinfer.api import Message, RefusedError
+from edgeinfer.api import Message
+from edgeinfer.documents.versions import require_known_format
 
 FORMAT = 1
 COLUMNS = "number, kind, source, subject, payload, checksum"
 
+_IMPLAUSIBLE_FORMAT = 1000  # Such a header is damaged.
 _SCHEMA = f"""
 PRAGMA auto_vacuum = INCREMENTAL;
 PRAGMA journal_mode = WAL;
@@ -48,8 +50,9 @@ def check_format(path: Path) -> None:
             header = file.read(100)
     except OSError:
         return
-    if header.startswith(b"SQLite format 3\0") and FORMAT < (found := int.from_bytes(header[60:64], "big")) < 1000:
-        raise RefusedError(f"{path} has format {found}, from a newer edgeinfer; upgrade, or move the file away")
+    found = int.from_bytes(header[60:64], "big")
+    if header.startswith(b"SQLite format 3\0") and found < _IMPLAUSIBLE_FORMAT:
+        require_known_format(path, found, FORMAT)
 
 
 class Spool:

@@ -11,9 +11,9 @@ from typing import Literal
 
 from edgeinfer.api import DeliveryError, Json, Message, RejectedError, Sink, SinkClosedError, UnavailableError, describe
 from edgeinfer.daemon.backoff import Backoff
-from edgeinfer.daemon.logs import Repeats
-from edgeinfer.daemon.outbox import Batch, Outbox
-from edgeinfer.daemon.trial import Trial
+from edgeinfer.daemon.outgoing.outbox import Batch, Outbox
+from edgeinfer.daemon.outgoing.trial import Trial
+from edgeinfer.logs import Repeats
 
 log = logging.getLogger(__name__)
 

@@ -1,0 +1,44 @@
+"""Parts of a split, taken without reading it, and the mark by which a data set is known again."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from edgeinfer.api import Array, Json
+from edgeinfer.datasets.dataset import Boxes, Dataset, Sample
+
+_MOST_MARKED = 1000
+
+
+class Subset(Sequence[Sample]):
+    def __init__(self, samples: Sequence[Sample], indices: Array) -> None:
+        self._samples, self._indices = samples, indices
+
+    def __len__(self) -> int:
+        return len(self._indices)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return Subset(self._samples, self._indices[index])
+        return self._samples[int(self._indices[index])]
+
+
+def spread(samples: Sequence[Sample], most: int) -> Sequence[Sample]:
+    """No more than this many, from all over."""
+    return Subset(samples, np.sort(np.random.default_rng(0).permutation(len(samples))[:most]))
+
+
+def identity(data: Dataset) -> Json:
+    """What tells one data set from another, wherever its folder is."""
+    marks = {}
+    for name, samples in data.splits.items():
+        mark = 0
+        for each in samples if isinstance(samples, list) else spread(samples, _MOST_MARKED):
+            truth = [row[:2] for row in each.truth.rows] if isinstance(each.truth, Boxes) else each.truth
+            mark = zlib.crc32(ascii((each.name.rpartition("/")[2], truth)).encode(), mark)
+        marks[name] = [len(samples), mark]
+    return {"classes": list(data.names), "splits": marks}

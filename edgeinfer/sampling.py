@@ -1,0 +1,39 @@
+"""Reading a source on the caller's own thread, for the commands that only want to see what it gives."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from itertools import islice
+from threading import Event
+
+from edgeinfer.api import Capture, InputError, Picture, Source
+
+_PATIENCE_SECONDS = 30
+_FILES_TRIED = 30
+
+
+def captures_of(source: Source, seconds: float = _PATIENCE_SECONDS) -> Iterator[Capture]:
+    """An endless source is left `seconds` after it has opened."""
+    deadline = None
+    with closing(source.captures(Event())) as captures:
+        for capture in captures:
+            deadline = deadline or time.monotonic() + seconds
+            if source.endless and time.monotonic() > deadline:
+                return
+            if isinstance(capture, Capture):
+                yield capture
+
+
+def first_picture(source: Source, name: str) -> Picture:
+    """The first that can be read. Raises `InputError`."""
+    trouble = f"{name} gave no picture; check it"
+    for capture in islice(captures_of(source), _FILES_TRIED):
+        try:
+            capture.picture.rgb()
+        except InputError as error:
+            trouble = f"{capture.file or name}: {error}"
+        else:
+            return capture.picture
+    raise InputError(trouble)
