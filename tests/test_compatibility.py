@@ -74,6 +74,7 @@ def test_records_keep_their_keys_and_types():
     records = cli("demo", "--frames", 20).records + cli("predict", "bundle", "plant.jpg", "gone.jpg", code=1).records
     assert len(paths_in(frozen := json_lines("records.jsonl"))) > 30
     assert paths_in(frozen) <= paths_in(records)
+    assert "no file or folder" in records[-1]["error"]
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ class ExtraInputs:
             return None
         tags = picture.tags() if self.from_pictures else {}
         if missing := [name for name in self.from_pictures if name not in tags]:
+            picture.rgb()  # A file that can't be read has the better error.
             raise InputError(
                 f"the model needs {' and '.join(missing)}, which the picture's EXIF UserComment doesn't give. Pass "
                 f"`--value {missing[0]}=NUMBER`, or add `values: {{{missing[0]}: NUMBER}}` to the model's node"

@@ -42,7 +42,7 @@ def export_classifier(classifier: Any, out: str | os.PathLike[str], *, picture: 
         return Path(out)
     if picture is None:
         raise ModelError("a bundle needs a picture for its self-test; pass one of the training pictures as `picture`")
-    extractor, registry = backbone.extractor(), Registry()
+    extractor, registry = backbone._extractor(), Registry()
     if extractor.for_pictures.file.format != "onnx":
         raise ModelError("only an ONNX file can be joined to a classifier; give the ModelTransformer one")
     features = onnx.load(extractor.file)

@@ -32,13 +32,13 @@ class ModelTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.model, self.output, self.backend, self.options = model, output, backend, options
 
     def fit(self, X: Any = None, y: Any = None) -> ModelTransformer:
-        self.extractor()
+        self._extractor()
         return self
 
     def transform(self, X: Any) -> Array:
-        return self.extractor().transform(X)
+        return self._extractor().transform(X)
 
-    def extractor(self) -> Extractor:
+    def _extractor(self) -> Extractor:
         """Loaded when it is first needed, and again if a parameter has changed."""
         parameters = self.model, self.output, {"backend": self.backend, **(self.options or {})}
         if self.__dict__.get("_loaded", (None,))[0] != parameters:
