@@ -16,6 +16,7 @@ import signal
 import sys
 import time
 import traceback
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -33,23 +34,7 @@ from tests.support.media import save
 
 MOST_SECONDS = 5
 MOST_MEMORY = 3 << 30
-ODD_WORDS = [
-    b"",
-    b"-1",
-    b"0",
-    b"1e999",
-    b"nan",
-    b"9" * 30,
-    b"null",
-    b"[]",
-    b"{}",
-    b'""',
-    b"true",
-    b"\0",
-    b"../",
-    b"\xff\xfe",
-    "²".encode(),
-]
+ODD_WORDS = [b"", b"9" * 30, b"\0", b"\xff\xfe", *'-1 0 1e999 nan null [] {} "" true ../ ²'.encode().split()]
 
 
 class TooSlow(BaseException):
@@ -63,9 +48,7 @@ def read_all(path: Path) -> None:
             sample.read()
             if isinstance(sample.truth, Boxes):
                 sample.truth.in_pixels(Size(64, 48))
-            for class_id in (
-                [row.class_id for row in sample.truth.rows] if isinstance(sample.truth, Boxes) else [sample.truth]
-            ):
+            for class_id in sample.class_ids:
                 data.names[class_id]
 
 
@@ -126,13 +109,13 @@ def mutated(sound: bytes, chance: random.Random) -> bytes:
         near = int(chance.choice([len(data), min(len(data), 600)]) * chance.random())
         at = chance.choice([near, near, max(0, len(data) - near - 1)])  # Headers and directories lie at the ends.
         word = re.compile(rb'"[^"]*"|\[[^\[\]]*\]|[\w.]+').search(data, at)
-        kind = chance.randrange(6)
-        if kind < 2 and word:
+        kind = chance.randrange(8)
+        if kind < 3 and word:
             data[word.start() : word.end()] = chance.choice(ODD_WORDS)
-        elif kind == 2:
-            del data[at : at + chance.choice([1, 8, len(data)])]
         elif kind == 3:
-            data[at:at] = data[at : at + 20] * chance.choice([1, 2000])
+            del data[at : at + chance.choice([1, 8, len(data)])]
+        elif kind == 4:
+            data[at:at] = data[at : at + 20] * chance.choice([1, 1, 1, 2000])
         else:
             data[at : at + 1] = bytes([chance.choice([0, 255, 127, 128, chance.randrange(256)])])
     return bytes(data)
@@ -144,8 +127,9 @@ def too_slow(*_: object) -> None:
 
 def main(seconds: float = 20) -> int:
     shutil.rmtree(root := WORK / "fuzz", ignore_errors=True)
-    targets, findings, chance = lay_out(root / "sound"), set(), random.Random(0)
+    targets, findings, chance = lay_out(root / "sound"), set(), random.Random()
     logging.disable(logging.WARNING)
+    warnings.simplefilter("ignore")
     resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
     signal.signal(signal.SIGALRM, too_slow)
     for name, (read, files) in targets.items():

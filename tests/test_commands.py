@@ -150,6 +150,7 @@ def test_help_imports_no_engine(command):
     ],
 )
 def test_a_broken_engine_is_told_from_a_missing_one_and_stops_no_other(means, monkeypatch, source, state):
+    write("site/tflite_runtime/__init__.py", "raise ModuleNotFoundError(name='tflite_runtime')")
     monkeypatch.setenv("PYTHONPATH", str(write("site/ai_edge_litert/__init__.py", source).parents[1]))
     engines = cli("doctor", code=int(state == "broken")).report["engines"]
     assert (engines["tflite"]["state"], engines["onnxruntime"]["state"]) == (state, "ok")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edgeinfer.api import InputError
+from edgeinfer.api import EdgeInferError, InputError
 from edgeinfer.datasets import open_dataset
 from edgeinfer.vision.pictures import StoredPicture
 from tests.support import labelled
@@ -166,3 +166,16 @@ def test_roboflows_parent_category_is_no_class():
     )
     data = open_dataset(Path("d"))
     assert (data.names, data.splits["train"][0].truth.rows[0].class_id) == (["red", "white"], 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "reason"),
+    [
+        ("data.yaml", "names: [a]\n" + "nc: 1\n" * 20_000, "there may be more"),
+        ("a.json", '{"images": [{"id": 1, "width": 1e999}], "annotations": [], "categories": []}', "not sound COCO"),
+    ],
+    ids=["thousands of faults", "an infinite width"],
+)
+def test_what_fuzzing_found_is_refused(name, text, reason):
+    with pytest.raises(EdgeInferError, match=reason):
+        open_dataset(write(name, text))

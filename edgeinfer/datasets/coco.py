@@ -43,7 +43,7 @@ def read_coco(files: Sequence[Path], root: Path) -> Dataset:
             splits[split] = _samples(read_text(file, MAX_ANNOTATION_BYTES), file, tree, names, faults)
         except KeyError as error:
             raise InputError(f"{file}: an entry lacks its {error}; export the data set as COCO again") from None
-        except (TypeError, ValueError, AttributeError) as error:
+        except (TypeError, ValueError, AttributeError, OverflowError) as error:
             raise InputError(f"{file}: this is not sound COCO JSON ({error}); export it again") from None
     return Dataset("COCO", Detections.kind, list(names), splits, faults)
 

@@ -10,6 +10,8 @@ from edgeinfer.api import ConfigError
 
 Key = tuple[str | int, ...]
 
+_MOST_GATHERED = 200
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -30,6 +32,8 @@ class Problems:
         problem = Problem(line or self.line_of(key), key, message)
         if problem not in self.found:
             self.found.append(problem)
+        if len(self.found) >= _MOST_GATHERED:  # Nobody would read more, and each costs a search of the others.
+            raise ConfigError(f"{self._listing()}\nthere may be more; mend these first")
 
     def line_of(self, key: Key) -> int:
         """A key that is missing is placed on the line of the section that should hold it."""
@@ -46,4 +50,7 @@ class Problems:
 
     def raise_if_any(self) -> None:
         if self.found:
-            raise ConfigError("\n".join(map(self.format, sorted(self.found, key=lambda each: each.line))))
+            raise ConfigError(self._listing())
+
+    def _listing(self) -> str:
+        return "\n".join(map(self.format, sorted(self.found, key=lambda each: each.line)))

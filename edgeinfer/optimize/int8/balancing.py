@@ -42,7 +42,7 @@ def balance(original: ModelProto, inputs: Sequence[Inputs], *, every_step: bool)
     reach = dict.fromkeys(watched, np.float32(0))
     for values in tensors_of(model, sorted(set(watched.values())), inputs):
         for name, seen in watched.items():
-            lowest = values[seen].min(axis=(0, 2, 3)).clip(SILU_FLOOR if seen != name else None)
+            lowest = values[seen].min(axis=(0, 2, 3)).clip(SILU_FLOOR if seen != name else -np.inf)
             reach[name] = np.maximum(reach[name], np.maximum(values[seen].max(axis=(0, 2, 3)), -lowest))
 
     added: dict[str, NodeProto] = {}
