@@ -9,11 +9,13 @@ Usage: install.sh [OPTION]...
   --extras LIST     default: openvino,tflite on x86-64 and tflite elsewhere; "none" for neither
   --gpu [WHEEL]     ONNX Runtime's GPU build, or a Jetson's wheel, in place of the CPU one
   --cpu             back to the CPU build
+  --plugin PATH     a plugin's folder or wheel; give it once for each
+  --no-plugins      keep none of the plugins that are installed
   --wheels DIR      use only the wheels in DIR, with no network
   --download DIR    install nothing, and gather in DIR the wheels for a box like this one
   --uninstall       remove the program and the units; with --purge, the config and state too
   --root DIR        work under DIR in place of /, and leave systemd alone
-An upgrade keeps the --extras and --gpu of the install before it.
+An upgrade keeps the --extras, --gpu and plugins of the install before it.
 END
 }
 
@@ -24,10 +26,10 @@ fail() {
 
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 python=${PYTHON:-/usr/bin/python3}  # The service can't see into home folders, where pyenv's would be.
-action=install root="" config="" extras="" engine="" wheels="" purge=""
+action=install root="" config="" extras="" engine="" wheels="" purge="" plugins=() keep_plugins=yes
 while (($#)); do
     case $1 in
-        --config | --wheels | --download | --root | --extras) (($# > 1)) || fail "$1 needs a value" ;;&
+        --config | --wheels | --download | --root | --extras | --plugin) (($# > 1)) || fail "$1 needs a value" ;;&
         --config) config=$(realpath -e "$2") && shift ;;
         --wheels) wheels=$(realpath -e "$2") && shift ;;
         --download) action=download wheels=$(realpath -m "$2") && shift ;;
@@ -37,6 +39,8 @@ while (($#)); do
             engine="onnxruntime-gpu[cuda,cudnn]"
             if [[ ${2:--} != -* ]]; then engine=$(realpath -e "$2") && shift; fi
             ;;
+        --plugin) plugins+=("$(realpath -e "$2")") && shift ;;
+        --no-plugins) keep_plugins="" ;;
         --cpu) engine=onnxruntime ;;
         --uninstall) action=uninstall ;;
         --purge) purge=yes ;;
@@ -81,11 +85,35 @@ download() {
     staging=$(mktemp -d)
     trap 'rm -rf "$staging"' EXIT
     make_venv "$staging"
-    "${pip[@]}" wheel --quiet --wheel-dir "$wheels" pip "$checkout$bracket" "$engine"
+    "${pip[@]}" wheel --quiet --wheel-dir "$wheels" pip "$checkout$bracket" "$engine" "${plugins[@]}"
     local gpu=""
     [[ $engine == onnxruntime ]] || gpu=" --gpu"
     [[ $engine != *.whl ]] || gpu+=" DIR/$(basename "$engine")"
     echo "Copy $wheels and this checkout to the box, and there run: deploy/install.sh --wheels DIR --extras $extras$gpu"
+    ((${#plugins[@]} == 0)) || echo "Add --plugin with each plugin's wheel, which is in DIR too."
+}
+
+plugins_in() {
+    "$1/bin/python" -I -c 'from importlib.metadata import entry_points
+print(*sorted({each.dist.name for each in entry_points(group="edgeinfer")}), sep="\n")'
+}
+
+# Each venv keeps its plugins' wheels, for the next one. Arguments go to pip.
+install_plugins() {
+    local kept=$staging/plugins plugin wheel lost
+    mkdir "$kept"
+    if [[ -n $keep_plugins && -d $home/current/plugins ]]; then cp -r "$home/current/plugins/." "$kept"; fi
+    for plugin in "${plugins[@]}"; do
+        "${pip[@]}" wheel --quiet --no-deps "$@" --wheel-dir "$staging/built" "$plugin"
+        wheel=$(basename "$staging"/built/*.whl)
+        rm -f "$kept/${wheel%%-*}"-*.whl  # Its other versions.
+        mv "$staging/built/$wheel" "$kept"
+    done
+    find "$kept" -name '*.whl' -print0 | xargs -0 --no-run-if-empty "${pip[@]}" install --quiet "$@"
+    if [[ -n $keep_plugins && -x $home/current/bin/python ]]; then
+        lost=$(plugins_in "$home/current" | grep -vxFf <(plugins_in "$staging") | xargs) || true
+        [[ -z $lost ]] || fail "this would lose the plugin $lost, so nothing was changed. Add --plugin PATH, or --no-plugins"
+    fi
 }
 
 # Into a new folder, which takes the old one's place only once it works.
@@ -101,6 +129,7 @@ install_program() {
         package=$(find "$wheels" -name 'edgeinfer-*.whl' | sort --version-sort | tail -n 1)
     fi
     "${pip[@]}" install --quiet "${from[@]}" "${package:-$checkout}$bracket"
+    install_plugins "${from[@]}"
     if [[ $engine != onnxruntime ]]; then
         "${pip[@]}" uninstall --quiet --yes onnxruntime  # The two builds overwrite each other's files.
         "${pip[@]}" install --quiet "${from[@]}" "$engine"

@@ -66,8 +66,9 @@ def test_install_offline_upgrade_and_uninstall(means, monkeypatch):
     script, root = ROOT / "deploy/install.sh", Path("root").absolute()
     monkeypatch.setenv("PYTHON", sys.executable)
     monkeypatch.setenv("PIP_COMPILE", "false")
-    run(script, "--download", "wheels", "--extras", "none")
-    run(script, "--root", root, "--wheels", "wheels", "--extras", "none")
+    run(script, "--download", "wheels", "--extras", "none", "--plugin", ROOT / "examples/plugin")
+    plugin = next(Path("wheels").glob("edgeinfer_gauge-*.whl"))
+    run(script, "--root", root, "--wheels", "wheels", "--extras", "none", "--plugin", plugin)
     command, config = root / "usr/local/bin/edgeinfer", root / "etc/edgeinfer/config.yaml"
     assert '"label":"red"' in run(command, "predict", means, save("p.png"))
     assert "pip install '.[openvino]'" in run(command, "predict", means, "p.png", "--backend", "openvino", code=78)
@@ -83,6 +84,9 @@ def test_install_offline_upgrade_and_uninstall(means, monkeypatch):
     run(script, "--root", root, "--wheels", "wheels")
     assert command.resolve() != first
     assert len(list(root.glob("opt/edgeinfer/venv-*"))) == 1
+    assert '"alarm"' in run(command, "doctor")
+    next(root.glob("opt/edgeinfer/current/plugins/*.whl")).unlink()  # As if it had been installed by hand.
+    assert "would lose the plugin edgeinfer-gauge" in run(script, "--root", root, "--wheels", "wheels", code=1)
 
     run(script, "--root", root, "--uninstall")
     assert {path for path in root.rglob("*") if not path.is_dir()} == {*kept, config.with_name("secrets")}
