@@ -99,8 +99,8 @@ class Loop:
         """Returns the signal that ended it early, or 0. `show` is given the share done and a word on the state."""
         with self._catching_signals(), self._team.together():
             parallel, batches = self._team.parallel(self._network), self._batches.from_step(self.progress.step)
-            if self.progress.step == 0 and self.progress.seconds and self._team.leads:
-                self._evaluate()  # What the warm start gave may be the best that there is time for.
+            if self.progress.step == 0 and not self.recipe.scratch and self._team.leads:
+                self._evaluate()  # A pretrained start may be better than what a short run makes of it.
             # The schedule begins where the warm start left off, and must be the same in every process.
             first, state = self._team.highest([0 if self.progress.step else self._share_done()])[0], ""
             while True:
@@ -115,6 +115,8 @@ class Loop:
                 if ending:
                     if self.progress.step == self._start.progress.step > 0 and not interrupted:
                         log.warning("the budget is spent already; it is a total, so give a larger one to go on")
+                    elif not (self.progress.step or interrupted):
+                        log.warning("no time was left to fine-tune; to go on, add --resume with more --minutes")
                     return int(interrupted)
                 self._task.done.fill_(scheduled := max(done - first, 0) / max(1 - first, 1e-9))
                 self._step(parallel, next(batches), scheduled)

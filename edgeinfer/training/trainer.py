@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import signal
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
@@ -84,7 +85,10 @@ def train(
             if identity(data) != start.data:
                 raise InputError(f"{data_path} is not the data that the leading process has; copy that here")
             loop = _learn(start, divided := division.applied_to(data), team, run, data_path, watcher)
-        return _finish(loop, divided, division, run) if team.leads else None
+        try:
+            return _finish(loop, divided, division, run) if team.leads else None
+        except KeyboardInterrupt:
+            raise StoppedError(run, signal.SIGINT) from None
 
 
 def _plan(

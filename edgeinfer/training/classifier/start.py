@@ -74,7 +74,8 @@ def _from_the_usual_backbone(recipe: Recipe, names: Sequence[str], traits: Trait
         try:
             find_timm_model(backbone)
         except EdgeInferError as error:
-            log.warning("%s can't be had, so training falls back to %s. %s", backbone, instead, error)
+            log.warning("%s can't be had, so training falls back to %s", backbone, instead)
+            log.info("%s", error)
         else:
             return start_classifier(recipe.with_defaults(model=backbone), names, traits)
     return start_classifier(recipe.model_copy(update={"scratch": True}), names, traits)

@@ -83,6 +83,7 @@ class ClassifierTask(Task):
         if self.recipe.scratch:
             return {}
         started, seconds = time.monotonic(), (self.recipe.minutes or math.inf) * 60
+        log.info("fitting the head to the backbone's frozen features")
         features, batches = [], []
         for batch in self._views():
             with torch.no_grad():
@@ -94,7 +95,6 @@ class ClassifierTask(Task):
         count = len(joined["class_ids"])
         per_second = count / (time.monotonic() - started)
         fit_head(network, torch.cat(features), joined.get("extras"), joined["class_ids"], started + seconds / 2)
-        log.info("fitted the head to the frozen features of %d views", count)
 
         by_time = (seconds - (time.monotonic() - started)) * per_second / _STEP_COST
         pictures = min(by_time, (self.recipe.epochs or math.inf) * len(self.train))

@@ -88,7 +88,8 @@ class _Exporter:
         if not precisions:
             raise InputError("INT8 needs pictures to calibrate on; pass --data")
         files = [_File(format_, each) for each in precisions for format_ in dict.fromkeys(wanted.formats)]
-        for file in files:
+        for number, file in enumerate(files, 1):
+            log.info("writing and scoring %s, %d of %d", file_name(file.format, file.precision), number, len(files))
             try:
                 self._make(file)
             except Exception as error:  # The converters' errors share no base class.
@@ -150,7 +151,6 @@ class _Exporter:
             )
 
     def _make(self, file: _File) -> None:
-        log.info("writing and scoring %s", file_name(file.format, file.precision))
         in_float = file.precision == "f32"
         path = (
             self._converter.in_float(file.format)
