@@ -220,3 +220,17 @@ def test_a_self_test_that_expects_nothing_is_not_packed():
 
 def test_no_card_is_written_into_a_bundle(bundle):
     assert "has its card already" in cli("inspect", bundle, "--write-card", code=1).err
+
+
+def test_labels_in_another_order_are_refused_and_a_node_may_still_rename_them(means):
+    cli("pack", means, "--labels", write("l.txt", "a\nb\nc"), "--picture", save("p.png"), "--out", "named")
+    assert edgeinfer.load("named", labels=["x", "y", "z"]).labels == ("x", "y", "z")
+    edit(Path("named"), "[a, b, c]", "[b, a, c]")
+    with pytest.raises(ModelError, match="its labels call class 0 b, and its self-test calls it a"):
+        edgeinfer.load("named")
+
+
+def test_cocos_labels_are_built_in(assets):
+    with pytest.raises(RefusedError, match=r"--labels FILE.*`coco`"):
+        edgeinfer.load(assets / "models/yolox_nano.onnx", classes=["person"])
+    assert edgeinfer.load(assets / "models/yolox_nano.onnx", labels="coco", classes=["person"]).labels[16] == "dog"

@@ -240,6 +240,8 @@ def test_anchors_and_merges_work():
 def test_a_variable_stays_one_value_and_credentials_go_first(monkeypatch):
     assert "the variable PW is not set" in refusal(with_password("${PW}"))
     assert password_in(plan_of(with_password("${PW:-usual}$${PW}"))) == "usual${PW}"
+    write("secrets", "PW=beside the config\n")
+    assert password_in(plan_of(with_password("${PW}"))) == "beside the config"
     monkeypatch.setenv("PW", "a: [b #c ${D}")
     flow = f"sources: {{cam: {{uri: 'rtsp://127.0.0.1/a', username: me, password: ${{PW}}}}}}\n{GRAPH}"
     assert password_in(plan_of(flow)) == "a: [b #c ${D}"

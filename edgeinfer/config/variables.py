@@ -1,4 +1,4 @@
-"""`${NAME}` in a config's values: from systemd's credentials, or else from the environment."""
+"""`${NAME}` in a config's values: from systemd's credentials, the environment or a file of secrets."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def substitute(value: Any, problems: Problems, key: Key = ()) -> Any:
             problems.add(key, "expected ${NAME} or ${NAME:-default}; for the characters themselves write $${")
             return ""
         name, default = parts.groups()
-        given = look_up(name)
+        given = _look_up(name, problems.file)
         if default is not None:
             return given or default
         if given is None:
@@ -40,13 +40,17 @@ def substitute(value: Any, problems: Problems, key: Key = ()) -> Any:
     return _VARIABLE.sub(expand, value)
 
 
-def look_up(name: str) -> str | None:
-    """A credential of that name, else a NAME=value line of the credential `secrets`, else the environment."""
+def _look_up(name: str, config: Path | None) -> str | None:
     if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
         if (own := Path(folder, name)).is_file():
             return read_text(own).rstrip("\n")  # Editors and `echo` add a line end.
-        if (shared := Path(folder, "secrets")).is_file():
-            for line in read_text(shared).split("\n"):
-                if line.startswith(f"{name}="):
-                    return line.removeprefix(f"{name}=")
-    return os.environ.get(name)
+        if (value := _among_secrets(name, Path(folder))) is not None:
+            return value
+    # So that `sudo edgeinfer check` sees what the service would.
+    return os.environ[name] if name in os.environ else _among_secrets(name, config.parent) if config else None
+
+
+def _among_secrets(name: str, folder: Path) -> str | None:
+    file = folder / "secrets"
+    lines = read_text(file).split("\n") if file.is_file() and os.access(file, os.R_OK) else []
+    return next((line.removeprefix(f"{name}=") for line in lines if line.startswith(f"{name}=")), None)

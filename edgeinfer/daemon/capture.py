@@ -126,6 +126,7 @@ class Feeder:
         self.state = state
 
     def _fail(self, reason: str) -> None:
+        reason = reason.removeprefix(f"{self.name}: ")  # `predict` names a source by its address.
         if not self._reopen:
             log.error("source %s: %s", self.name, reason)
         elif self.state != "down" or reason != self.last_error:

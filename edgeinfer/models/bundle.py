@@ -11,15 +11,18 @@ from typing import Annotated
 from pydantic import Field, model_validator
 
 from edgeinfer.api import Fraction, ModelError, OneOrMore, PluginOptions
+from edgeinfer.documents.labels import UNUSED
 from edgeinfer.documents.text import read_text
 from edgeinfer.documents.yaml_reader import read_yaml
 from edgeinfer.models.card import Card, check_card
+from edgeinfer.models.labelling import shifted_labels
 
 CARD_NAME = "model.yaml"
 
 
 class Expected(PluginOptions):
     class_id: int = Field(ge=0)
+    label: str | None = None
     score: Fraction
     box: tuple[float, float, float, float] | None = None
 
@@ -68,6 +71,7 @@ class Bundle:
                 raise ModelError(f"{name} doesn't match its hash in {CARD_NAME}; copy the whole bundle again")
         named = [variant.file for variant in self.card.variants] + [self.card.self_test.picture]
         self.require_listed(folder / name for name in ([*named, labels] if isinstance(labels, str) else named))
+        self._require_tested_labels()
 
     def variant_at(self, path: Path) -> Variant:
         return next(each for each in self.card.variants if self.folder / each.file == path)
@@ -76,6 +80,17 @@ class Bundle:
         listed = {self.folder / name for name in self.card.sha256}
         if unlisted := next((file for file in files if file not in listed), None):
             raise ModelError(f"{unlisted.name} has no hash in {CARD_NAME}; pack the bundle again")
+
+    def _require_tested_labels(self) -> None:
+        """The card has no hash, and labels in another order would pass any test of the scores."""
+        labels = dict(enumerate(shifted_labels(self.card.stated()) or ()))
+        for answer in self.card.self_test.answers or ():
+            label = labels.get(answer.class_id, UNUSED)
+            if answer.label is not None and label not in (answer.label, UNUSED):
+                raise ModelError(
+                    f"its labels call class {answer.class_id} {label}, and its self-test calls it {answer.label}. "
+                    f"Undo the edit to {CARD_NAME}; to rename classes, give `labels` in the model's node"
+                )
 
     def _inside(self, name: str) -> Path:
         path = self.folder / name

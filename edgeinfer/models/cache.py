@@ -37,7 +37,9 @@ def _from_catalogue(name: str) -> Path:
     if target.is_file():
         if sha256_of(target) == entry.sha256:
             return target
-        log.warning("%s doesn't match the hash of %s, and is fetched again", target, name)
+        log.warning(
+            "%s doesn't match the hash of %s, and is fetched again. To use it as it is, give its path", target, name
+        )
     from urllib.request import Request
 
     from edgeinfer.models.download import download

@@ -36,14 +36,15 @@ class DownloadError(EdgeInferError):
 def download(request: urllib.request.Request, target: Path, digest: str) -> None:
     """`digest` is the file's SHA-256, or its SHA-1 as a Git blob."""
     try:
-        with urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=target.parent, prefix=".download-") as scratch:
-                partial = Path(scratch, target.name)
-                _save(response, partial)
-                if not matches(partial, digest):
-                    raise EdgeInferError("what arrived doesn't match its hash, and was thrown away")
-                partial.replace(target)
+        target.parent.mkdir(parents=True, exist_ok=True)  # Also for a user who must fetch it by hand.
+        with (
+            urllib.request.urlopen(request, timeout=TIMEOUT_SECONDS) as response,
+            tempfile.TemporaryDirectory(dir=target.parent, prefix=".download-") as scratch,
+        ):
+            _save(response, partial := Path(scratch, target.name))
+            if not matches(partial, digest):
+                raise EdgeInferError("what arrived doesn't match its hash, and was thrown away")
+            partial.replace(target)
     except (OSError, HTTPException, EdgeInferError) as error:
         raise DownloadError(request.full_url, target, error) from None
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from edgeinfer.api import ModelError, how_to_set, suggest
 from edgeinfer.documents.labels import UNUSED, is_background
@@ -13,7 +14,7 @@ from edgeinfer.models.facts import Facts
 log = logging.getLogger(__name__)
 
 
-def shifted_labels(facts: Facts) -> tuple[str, ...] | None:
+def shifted_labels(facts: Mapping[str, Any]) -> tuple[str, ...] | None:
     if "labels" not in facts:
         return None
     labels: tuple[str, ...] = tuple(facts["labels"])
@@ -58,7 +59,8 @@ def find_classes(names: Iterable[str], labels: Sequence[str] | None) -> frozense
         elif name.isdecimal() and (labels is None or int(name) < len(labels)):
             class_ids.add(int(name))
         elif labels is None or all(label.isdecimal() for label in labels):
-            raise ValueError(f"the model has no class {name}, and its classes go by number; give it labels")
+            fix = f"{how_to_set('labels', 'FILE')} For COCO's 80 classes, FILE is `coco`"
+            raise ValueError(f"the model has no class {name}, as its classes go by number. {fix}")
         else:
             raise ValueError(f"the model has no class {name}; {suggest(name, labels)}")
     return frozenset(class_ids)

@@ -14,6 +14,7 @@ from edgeinfer.api import ConfigError, Fraction, OneOrMore, PluginOptions, Point
 from edgeinfer.documents.labels import labels_from, read_labels
 from edgeinfer.documents.problems import Problems
 from edgeinfer.documents.validation import validate
+from edgeinfer.models.catalogue import COCO_LABELS
 from edgeinfer.vision.fitting import ResizeMode
 from edgeinfer.vision.tensorize import Color, Layout
 
@@ -68,8 +69,11 @@ def _size(value: Any) -> Size:
 def _labels(value: Any, info: ValidationInfo) -> tuple[str, ...]:
     if not isinstance(value, str | os.PathLike):
         return labels_from(value)
+    path = base_folder(info) / Path(value).expanduser()
+    if value == "coco" and not path.is_file():
+        return COCO_LABELS
     try:
-        return read_labels(base_folder(info) / Path(value).expanduser())
+        return read_labels(path)
     except ConfigError as error:
         raise ValueError(str(error)) from None
 
@@ -134,7 +138,7 @@ class CardKeys(PluginOptions):
     activation: Literal["softmax", "sigmoid", "none"] | None = Field(
         default=None, description="What turns a classifier's output into probabilities."
     )
-    labels: Labels | None = Field(default=None, description="A label file, or the names themselves.")
+    labels: Labels | None = Field(default=None, description="A label file, `coco`, or the names themselves.")
     label_offset: Annotated[int, Field(ge=-1000, le=1000)] | None = Field(
         default=None, description="Class N is named by row N + label_offset."
     )

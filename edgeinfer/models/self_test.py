@@ -37,7 +37,7 @@ def expectation(result: Result) -> dict[str, Any]:
     if isinstance(result, Embedding):
         return result.to_json()
     rows = next(iter(strongest(result).to_json().values()))
-    return {"answers": [{key: row[key] for key in ("class_id", "score", "box") if key in row} for row in rows]}
+    return {"answers": [{key: row[key] for key in ("class_id", "label", "score", "box") if key in row} for row in rows]}
 
 
 def expected_answer(bundle: Bundle) -> Result:

@@ -63,6 +63,8 @@ def sample_footage(
 
 
 def _captures(source: Source, seconds: float) -> Iterator[Capture]:
+    if source.endless:
+        log.info("watching for %g s; let what it should find pass by", seconds)
     captures = captures_of(source, seconds)
     yield from islice(captures, _MOST_READ)
     if next(captures, None):

@@ -32,7 +32,7 @@ class NodeContract:
     def test_it_gives_plain_json_of_the_kind_that_it_declares(self, inputs: Inputs) -> None:
         for result in self._play(inputs):
             assert result.kind == self.plugin.produces
-            assert self.plugin.raises_events or not result.events()
+            assert self.plugin.raises_events or not result.events(), "it has events, so set `raises_events`"
             json.dumps(_told(result), allow_nan=False)
 
     def test_it_changes_neither_its_input_nor_its_earlier_results(self, inputs: Inputs) -> None:
@@ -45,6 +45,13 @@ class NodeContract:
 
     def test_one_source_leaves_nothing_behind_for_another(self, inputs: Inputs) -> None:
         assert list(map(_told, self._play(inputs))) == list(map(_told, self._play(inputs)))
+
+    def test_it_is_stateful_or_else_takes_frames_in_any_order(self, inputs: Inputs) -> None:
+        if self.plugin.stateful:
+            return
+        node, numbered = self._build(), list(enumerate(inputs))
+        backwards = [_told(node.process(_frame(index), given)) for index, given in reversed(numbered)]
+        assert backwards[::-1] == list(map(_told, self._play(inputs))), "it remembers frames, so set `stateful`"
 
     def _build(self) -> Node:
         return self.plugin(self.plugin.Options(**self.options))

@@ -16,8 +16,8 @@ sha256: {model.onnx: 9294a3df825e94a836a6e44b3d25698b4da3f88311e3291b18fed4a816e
 self_test:
   picture: self-test.png
   answers:
-  - {class_id: 4, score: 0.9593}
-  - {class_id: 2, score: 0.0069}
-  - {class_id: 6, score: 0.0066}
-  - {class_id: 3, score: 0.006}
-  - {class_id: 9, score: 0.005}
+  - {class_id: 4, label: coat, score: 0.9593}
+  - {class_id: 2, label: pullover, score: 0.0069}
+  - {class_id: 6, label: shirt, score: 0.0066}
+  - {class_id: 3, label: dress, score: 0.006}
+  - {class_id: 9, label: ankle boot, score: 0.005}

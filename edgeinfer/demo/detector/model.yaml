@@ -14,17 +14,22 @@ self_test:
   picture: self-test.png
   answers:
   - class_id: 0
+    label: garment
     score: 0.9643
     box: [171.5, 89.8, 201.0, 120.7]
   - class_id: 0
+    label: garment
     score: 0.9552
     box: [108.7, 45.6, 139.9, 78.3]
   - class_id: 0
+    label: garment
     score: 0.9524
     box: [70.2, 88.5, 95.7, 120.7]
   - class_id: 0
+    label: garment
     score: 0.9511
     box: [8.2, 50.0, 39.1, 75.6]
   - class_id: 0
+    label: garment
     score: 0.9478
     box: [135.8, 5.7, 157.9, 35.4]

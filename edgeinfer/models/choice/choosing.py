@@ -70,18 +70,23 @@ def standings_for(found: Found, registry: Registry, workload: Workload) -> Stand
         if standings is None and workload.worth_measuring():
             from edgeinfer.models.choice.contest import Contest
 
-            log.info("measuring the engines for %s on this box, once", found.reference)
+            how_often = "for now" if workload.box_is_busy else "once"
+            log.info("measuring the engines for %s on this box, %s", found.reference, how_often)
             contest = Contest(found, registry, real_frames(workload.sources))
             standings = contest.run()
-            for entry in standings.entries if standings.accepted else ():
-                if entry.rejected:
-                    log.log(
-                        logging.WARNING if entry.timings else logging.INFO, "not using %s: %s", entry, entry.rejected
-                    )
+            if standings.accepted:
+                _log_rejections(standings)
             # A refusal may be mended by an option. A model too slow to measure would be so at every start.
             if (standings.accepted or contest.ran_out_of_time) and not workload.box_is_busy:
                 shelf.write(standings)
     return standings if standings and standings.accepted else None
+
+
+def _log_rejections(standings: Standings) -> None:
+    """A missing engine is one line, however many files it would have run."""
+    by_reason = {entry.rejected: entry for entry in reversed(standings.entries) if entry.rejected}
+    for reason, entry in reversed(by_reason.items()):
+        log.log(logging.WARNING if entry.timings else logging.INFO, "not using %s: %s", entry, reason)
 
 
 def choose_budget(all_standings: Sequence[Standings | None], workload: Workload) -> Budget:

@@ -26,6 +26,6 @@ sha256: {model-int8.bin: dbc2de47bcaebfa24d1634f47de4a2e4beaf5e8885cfe457acdef8c
 self_test:
   picture: self-test.png
   answers:
-  - {class_id: 0, score: 0.9842}
-  - {class_id: 2, score: 0.0132}
-  - {class_id: 1, score: 0.0025}
+  - {class_id: 0, label: other, score: 0.9842}
+  - {class_id: 2, label: tall, score: 0.0132}
+  - {class_id: 1, label: short, score: 0.0025}

@@ -32,8 +32,6 @@
     - name: Load the config and its models
       ansible.builtin.command:
         argv: ["{{ edgeinfer_command }}", check, "{{ edgeinfer_staged }}"]
-      environment:
-        CREDENTIALS_DIRECTORY: "{{ edgeinfer_folder }}"
       changed_when: false
   rescue:
     - name: Point to the earlier bundle again
