@@ -10,7 +10,7 @@ import pytest
 import torch
 
 import edgeinfer
-from edgeinfer.api import ConfigError, EdgeInferError, InputError, ModelError
+from edgeinfer.api import ConfigError, EdgeInferError, InputError, RefusedError
 from edgeinfer.training import checkpoints
 from edgeinfer.training.checkpoints import read_checkpoint, read_newest
 from edgeinfer.training.loop import Loop
@@ -74,7 +74,7 @@ def test_the_best_checkpoint_is_kept_apart_and_predicts_bit_for_bit(train, data,
         assert torch.equal(each.network()(pictures), answers[each.progress.step])
 
     monkeypatch.setattr(checkpoints, "FORMAT", 0)
-    with pytest.raises(ModelError, match="from a newer edgeinfer"):
+    with pytest.raises(RefusedError, match="from a newer edgeinfer"):
         read_checkpoint(Path("run"))
 
 
