@@ -136,7 +136,10 @@ def main(seconds: float = 20) -> int:
         tries, refused, deadline = 0, 0, time.monotonic() + seconds
         while time.monotonic() < deadline:
             sound = (file := chance.choice(files)).read_bytes()
-            file.write_bytes(mutated(sound, chance))
+            file.write_bytes(data := mutated(sound, chance))
+            if file.name == "data.yaml" and b"/" in data:  # It would list folders beyond the fuzzer's own.
+                file.write_bytes(sound)
+                continue
             signal.alarm(MOST_SECONDS)
             try:
                 read()

@@ -1,6 +1,7 @@
 """The formats for classifiers, written from real pictures."""
 
 import json
+import os
 import tracemalloc
 import zipfile
 from pathlib import Path
@@ -179,3 +180,12 @@ def test_roboflows_parent_category_is_no_class():
 def test_what_fuzzing_found_is_refused(name, text, reason):
     with pytest.raises(EdgeInferError, match=reason):
         open_dataset(write(name, text))
+
+
+def test_a_folder_that_goes_while_it_is_listed_is_a_clear_error(monkeypatch):
+    save("d/a/1.png")
+    save("d/b/1.png")
+    scandir = os.scandir
+    monkeypatch.setattr(os, "scandir", lambda folder: scandir("gone" if str(folder).endswith("d/b") else folder))
+    with pytest.raises(InputError, match="part of d can't be read"):
+        open_dataset(Path("d"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import zipfile
 from pathlib import Path
 
-from edgeinfer.api import InputError
+from edgeinfer.api import InputError, describe
 from edgeinfer.datasets.cifar import is_cifar, read_cifar
 from edgeinfer.datasets.class_folders import UnlabelledError, read_class_folders, read_zipped_class_folders
 from edgeinfer.datasets.coco import is_coco, read_coco
@@ -31,11 +31,14 @@ def read_dataset(path: Path, label_key: str | None = None) -> Dataset:
     """The same, but labels that can't be used are left in its `faults`."""
     if not path.exists():
         raise InputError(f"{path} doesn't exist; check the path")
-    if label_key is not None:
-        if not path.is_dir():
-            raise InputError(f"--label-key is for a folder of photos, and {path} is a file; unpack it")
-        return read_tagged_photos(Tree(path), label_key)
-    return _read_folder(Tree(path)) if path.is_dir() else _read_file(path)
+    if label_key is not None and not path.is_dir():
+        raise InputError(f"--label-key is for a folder of photos, and {path} is a file; unpack it")
+    try:
+        if label_key is not None:
+            return read_tagged_photos(Tree(path), label_key)
+        return _read_folder(Tree(path)) if path.is_dir() else _read_file(path)
+    except OSError as error:
+        raise InputError(f"part of {path} can't be read ({describe(error)}); check its paths and permissions") from None
 
 
 def _read_file(path: Path) -> Dataset:

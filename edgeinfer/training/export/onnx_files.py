@@ -58,6 +58,7 @@ def write_int8_onnx(float_file: Path, inputs: Sequence[Inputs], backend: str, pa
 def _with_convolutions_only(model: ModelProto) -> ModelProto:
     """A dense layer is a convolution of one pixel, and as that the quantiser takes it."""
     nodes: list[NodeProto] = []
+    shapes = editing.shapes_of(model)
     for node in model.graph.node:
         stated = editing.attributes(node)
         is_plain = node.op_type == "Gemm" and (stated.get("alpha", 1), stated.get("beta", 1)) == (1, 1)
@@ -65,6 +66,7 @@ def _with_convolutions_only(model: ModelProto) -> ModelProto:
         if (
             constants[0] is None
             or stated.get("transA")
+            or shapes.get(node.input[0], (0,))[0] != 1  # In a transformer it takes a row for each token.
             or any(each is None or each.ndim != 1 for each in constants[1:])
         ):
             nodes.append(node)
