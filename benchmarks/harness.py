@@ -64,6 +64,15 @@ def small_clip() -> Path:
     return path
 
 
+def looped(clip: Path, times: int) -> Path:
+    path = WORK / f"{clip.stem}-{times}-times.mp4"
+    if not path.exists():
+        subprocess.run(
+            ["ffmpeg", "-v", "error", "-stream_loop", str(times - 1), "-i", clip, "-c", "copy", path], check=True
+        )
+    return path
+
+
 def describe_machine() -> str:
     return f"{machine.cpu_name()}, {machine.usable_cores()} cores, flags: {' '.join(machine.cpu_flags())}"
 

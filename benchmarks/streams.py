@@ -39,6 +39,7 @@ def watch(config: dict, seconds: float) -> tuple[list[dict], float, float]:
 
 def main() -> None:
     model, clip = assets() / "models/yolov8n.onnx", harness.small_clip()
+    long_clip = harness.looped(clip, 20)  # A fast box mustn't reach its end.
     harness.measured_engine(model)
     graph = {"m": {"model": model}}
     print(harness.describe_machine())
@@ -47,7 +48,7 @@ def main() -> None:
         cameras = {f"cam{n}": {"uri": server.uri} for n in range(8)}
         rounds = []
         for _ in range(3):
-            from_file, file_mb, _ = watch({"sources": {"file": {"uri": clip}}, "graph": graph}, 12)
+            from_file, file_mb, _ = watch({"sources": {"file": {"uri": long_clip}}, "graph": graph}, 12)
             live, live_mb, _ = watch({"sources": cameras, "graph": graph}, 12)
             shares = Counter(each["source"] for each in live).values()
             rounds.append((len(live) / len(from_file), live_mb / file_mb, min(shares) / max(shares)))

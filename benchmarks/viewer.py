@@ -29,23 +29,7 @@ def view(address: str, until: float) -> int:
 def main() -> None:
     model, listen = harness.optimised("yolov8n")[0], f"127.0.0.1:{free_port()}"
     harness.measured_engine(model)
-    clip = harness.WORK / "street-looped.mp4"
-    subprocess.run(
-        [
-            "ffmpeg",
-            "-v",
-            "error",
-            "-y",
-            "-stream_loop",
-            "30",
-            "-i",
-            assets() / "video/street1080.mp4",
-            "-c",
-            "copy",
-            clip,
-        ],
-        check=True,
-    )
+    clip = harness.looped(assets() / "video/street1080.mp4", 31)
     graph = {
         "people": {"model": model},
         "tracks": {"type": "track", "input": "people"},
