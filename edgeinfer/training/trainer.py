@@ -104,8 +104,8 @@ def _plan(
     else:
         torch.manual_seed(recipe.seed)
         begin = start_classifier if data.kind == Classes.kind else start_detector
-        blueprint, settled, network = begin(recipe, data.names, division.traits)
-        settled = settled if settled.minutes or settled.epochs else settled.with_defaults(**_USUAL_BUDGET)
+        budgeted = recipe if recipe.minutes or recipe.epochs else recipe.with_defaults(**_USUAL_BUDGET)
+        blueprint, settled, network = begin(budgeted, data.names, division.traits)
         picture = shrink_to(division.applied_to(data).splits["train"][0].read(), max(blueprint.feed.size))
         progress = Progress(os.urandom(4).hex())
         start = Checkpoint(blueprint, settled, progress, identity(data), network.state_dict(), torch.tensor(picture))

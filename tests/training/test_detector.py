@@ -14,10 +14,12 @@ from edgeinfer.evaluation.average_precision import Curve, best_threshold
 from edgeinfer.training.checkpoints import read_checkpoint
 from edgeinfer.training.detector.losses import Cells, assign, complete_iou, losses
 from edgeinfer.training.detector.networks import OnnxLayers
+from edgeinfer.training.detector.start import start_detector
 from edgeinfer.training.detector.yolox_file import read_yolox
 from edgeinfer.training.export import subjects
 from edgeinfer.training.export.exporter import export
-from edgeinfer.training.recipe import Outputs
+from edgeinfer.training.recipe import Outputs, Recipe, check_recipe
+from edgeinfer.training.surveying import Traits
 from tests.support import labelled
 from tests.support.commands import json_lines, write
 
@@ -72,6 +74,23 @@ def test_a_picture_with_no_object_teaches_only_that_nothing_is_there():
 def test_the_suggested_threshold_lies_between_the_hits_and_the_misses():
     curve = Curve(np.array([0.9, 0.7, 0.3, 0.2]), np.array([1, 1, 2 / 3, 2 / 4]), np.array([0.5, 1, 1, 1]))
     assert best_threshold([curve]) == pytest.approx(0.5, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("budget", "pictures", "is_long"),
+    [
+        ({"minutes": 2}, 200, False),
+        ({"minutes": 10}, 200, True),
+        ({"minutes": 10}, 5000, False),
+        ({"epochs": 60}, 5000, True),
+        ({"minutes": 10, "epochs": 10}, 200, False),
+    ],
+)
+def test_pictures_that_will_be_seen_many_times_are_changed_more(budget, pictures, is_long):
+    traits = Traits(pictures, Size(64, 64), True, False, 0.5, 0.25, np.zeros((pictures, 0)), 0.3)
+    steps = start_detector(Recipe(model="tiny", device="cpu", **budget), ["cell"], traits).recipe.augment
+    affine = next(step for step in check_recipe({"augment": steps}).augment if step["type"] == "affine")
+    assert ("until" not in affine) == is_long
 
 
 def test_a_tiny_detector_is_learnt_from_scratch_and_exported_at_any_shape(train):

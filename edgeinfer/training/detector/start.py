@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -37,12 +38,21 @@ _TINY_CARD = {
 }
 _SMALL_BOX_PIXELS = 12
 _HURRIED_MINUTES = 15
-# It ends on whole pictures, as YOLOX does, to learn where objects lie and how those at the edge are labelled.
-_AUGMENT = [
+_PICTURES_A_MINUTE = {"cpu": 1200, "cuda": 12000}
+_EPOCHS_TO_LEARN_BY_HEART = 25
+# Both end on whole pictures, as YOLOX does, to learn where objects lie and how those at the edge are labelled.
+_MILD_AUGMENT = [
     {"type": "mosaic", "chance": 0.2, "until": 0.5},
     {"type": "affine", "scale": [0.75, 1.3], "shift": 0.1, "until": 0.7},
     {"type": "flip"},
     {"type": "jitter"},
+]
+_STRONG_AUGMENT = [
+    {"type": "mosaic", "chance": 0.5, "until": 0.9},
+    {"type": "affine", "scale": [0.6, 1.5], "shift": 0.15, "chance": 0.85},
+    {"type": "flip"},
+    {"type": "jitter", "brightness": 0.3, "saturation": 0.5, "hue": 0.02},
+    {"type": "contrast", "chance": 0.5},
 ]
 
 
@@ -71,9 +81,8 @@ def start_detector(recipe: Recipe, names: Sequence[str], traits: Traits) -> Star
     network = blueprint.build()
     if origin.weights:
         _carry_over(origin, network, names)
-    return Start(
-        blueprint, recipe.with_defaults(input_size=size, augment=_AUGMENT, **_pace(recipe, blueprint)), network
-    )
+    augment = _STRONG_AUGMENT if _likely_epochs(recipe, traits.count) > _EPOCHS_TO_LEARN_BY_HEART else _MILD_AUGMENT
+    return Start(blueprint, recipe.with_defaults(input_size=size, augment=augment, **_pace(recipe, blueprint)), network)
 
 
 def require_whole_cells(size: Size) -> None:
@@ -82,12 +91,18 @@ def require_whole_cells(size: Size) -> None:
         raise ConfigError(f"input_size: a detector's sides are multiples of {STRIDE}; try {nearest}")
 
 
+def _likely_epochs(recipe: Recipe, pictures: int) -> float:
+    """A guess, and not a measurement, so that the same command settles on the same recipe each time."""
+    device = "cuda" if recipe.device != "cpu" and torch.cuda.is_available() else "cpu"
+    return min(recipe.epochs or math.inf, (recipe.minutes or math.inf) * _PICTURES_A_MINUTE[device] / pictures)
+
+
 def _pace(recipe: Recipe, blueprint: Blueprint) -> dict[str, Any]:
     optimizer = recipe.optimizer or "muon"
     if blueprint.architecture == "yolox":  # Its rates are shares of each layer's own size.
         rate = {"sgd": 0.01, "adamw": 0.002, "muon": 0.005}[optimizer]
         # The first layers see the most pixels and have the least to learn.
-        is_hurried = recipe.minutes <= _HURRIED_MINUTES if recipe.minutes else not recipe.epochs
+        is_hurried = (recipe.minutes or math.inf) <= _HURRIED_MINUTES
         return {"optimizer": optimizer, "lr": rate, "batch": 4, "weight_decay": 0, "freeze": 0.2 * is_hurried}
     rate = {"sgd": 0.02, "adamw": 0.004, "muon": 0.01}[optimizer] / (1 if recipe.scratch else 3)
     decay = 5e-4 if optimizer == "sgd" else 0.02
