@@ -24,7 +24,7 @@ def main() -> None:
     axes.set_xlabel("frames a second, 1080p H.264")
     axes.set_title(describe_machine(), fontsize=9, loc="left")
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, loc="upper right")
+    figure.legend(frameon=False, loc="outside lower center", ncols=len(COLOURS))
     figure.savefig(HERE.parent / "docs/speed.svg", metadata={"Date": None})
 
 
