@@ -40,7 +40,7 @@ _SMALL_BOX_PIXELS = 12
 _HURRIED_MINUTES = 15
 _PICTURES_A_MINUTE = {"cpu": 1200, "cuda": 12000}
 _EPOCHS_TO_LEARN_BY_HEART = 25
-# Both end on whole pictures, as YOLOX does, to learn where objects lie and how those at the edge are labelled.
+# Both end without mosaics, as YOLOX does, to learn where objects lie and how those at the edge are labelled.
 _MILD_AUGMENT = [
     {"type": "mosaic", "chance": 0.2, "until": 0.5},
     {"type": "affine", "scale": [0.75, 1.3], "shift": 0.1, "until": 0.7},
