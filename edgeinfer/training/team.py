@@ -129,8 +129,12 @@ def _meet(team: Team, file: str | None) -> None:
     distributed.init_process_group(backend, timeout=_PATIENCE, world_size=team.size, rank=team.rank, store=store)
 
 
+def means_cpu(wanted: str) -> bool:
+    return wanted == "cpu" or (wanted == "auto" and not torch.cuda.is_available())
+
+
 def _device(wanted: str, place: int, processes: int) -> torch.device:
-    if wanted == "cpu" or (wanted == "auto" and not torch.cuda.is_available()):
+    if means_cpu(wanted):
         return torch.device("cpu")
     index = int(wanted.partition(":")[2] or 0) + place
     if index >= (count := torch.cuda.device_count()):

@@ -25,6 +25,7 @@ from edgeinfer.training.detector.yolox_file import read_yolox
 from edgeinfer.training.recipe import Recipe
 from edgeinfer.training.surveying import Traits
 from edgeinfer.training.task import Start
+from edgeinfer.training.team import means_cpu
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +94,7 @@ def require_whole_cells(size: Size) -> None:
 
 def _likely_epochs(recipe: Recipe, pictures: int) -> float:
     """A guess, and not a measurement, so that the same command settles on the same recipe each time."""
-    device = "cuda" if recipe.device != "cpu" and torch.cuda.is_available() else "cpu"
+    device = "cpu" if means_cpu(recipe.device) else "cuda"
     return min(recipe.epochs or math.inf, (recipe.minutes or math.inf) * _PICTURES_A_MINUTE[device] / pictures)
 
 
