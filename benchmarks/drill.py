@@ -37,13 +37,14 @@ class Drill:
         self.kills: list[float] = []
         self.unbalanced = 0
         self.produced: list[dict[str, Any]] = []
-        self._stack, self._model = stack, model
+        self._model = model
         self.broker = stack.enter_context(Mosquitto())
         self.reader = self.broker.subscribe()
         server = stack.enter_context(RtspServer())
         for name in CAMERAS:
             server.play(small_clip(), name)
         self.relays = {name: stack.enter_context(Relay(server.port)) for name in CAMERAS}
+        self._life = stack.enter_context(ExitStack())
         self.daemon = self._start()
 
     def config(self) -> str:
@@ -84,7 +85,8 @@ class Drill:
         wait_for(lambda: any(record["id"] == last for record in self.reader.records()), 60)
 
     def _start(self) -> Daemon:
-        return self._stack.enter_context(Daemon(self.config()))
+        self._life.close()  # Prints the last daemon's log, which the next one overwrites.
+        return self._life.enter_context(Daemon(self.config()))
 
     def _camera_cut(self) -> None:
         name = self.chance.choice(CAMERAS)
