@@ -228,6 +228,22 @@ def test_messages_that_the_broker_refuses_are_counted_and_hold_nothing_up(cleanu
     wait_for(lambda: len(ids(reader.records())) == 50)
 
 
+def test_a_run_drains_to_a_broker_that_hangs_up_between_batches(broker, cleanup):
+    relay = cleanup.enter_context(Relay(broker.port))
+
+    def hang_up_twice_on_a_state(data):
+        if b"/state/" in data and relay.accepted <= 2:
+            raise ConnectionResetError
+        return True
+
+    relay.lets_through = hang_up_twice_on_a_state
+    reader = broker.subscribe()
+    done = cli("run", write("c.yaml", config(f"mqtt://127.0.0.1:{relay.port}", source="frames: 50")))
+    assert "closed the connection" in done.err
+    assert "stay spooled" not in done.err
+    wait_for(lambda: ids(reader.records()) == ids(done.records))
+
+
 def test_two_boxes_with_one_config_dont_evict_each_other(broker, start):
     daemons = [start(config(broker.uri), name=name) for name in ("one", "two")]
     for daemon in daemons:

@@ -64,7 +64,7 @@ class Delivery:
 
     def has_settled(self) -> bool:
         """Whether waiting any longer would deliver nothing more."""
-        if self.state == "down":  # A far end that only chokes on one message is still reachable.
+        if self.state == "down":  # A far end that only hangs up, or chokes on one message, is still reachable.
             return not self.outbox.queued or self._setbacks >= _SETBACKS_OF_AN_OUTAGE
         return self.state != "connecting" and (self.state != "up" or not self.outbox.queued)
 
@@ -81,10 +81,11 @@ class Delivery:
 
     def _run(self) -> None:
         while self.state not in ("closed", "failed"):
-            started, pause = time.monotonic(), 0.0
+            started, pause, connected = time.monotonic(), 0.0, False
             self._message_failed = False
             try:
                 self.sink.connect()
+                connected = True
                 self._sent.clear()
                 self._serve()
                 self.state = "closed"
@@ -92,7 +93,8 @@ class Delivery:
                 self.state = "closed"
             except Exception as error:
                 log.debug("sink %s failed", self.outbox.name, exc_info=True)
-                pause = self._pause_after(error, time.monotonic() - started)
+                reachable = connected and not isinstance(error, UnavailableError)
+                pause = self._pause_after(time.monotonic() - started, reachable=reachable)
                 self._fail(describe(error))
             with suppress(Exception):
                 self.sink.close()
@@ -162,12 +164,12 @@ class Delivery:
             self.outbox.settle(batch)
         self._setbacks = 0
 
-    def _pause_after(self, error: Exception, lasted: float) -> float:
+    def _pause_after(self, lasted: float, *, reachable: bool) -> float:
         # A far end that keeps hanging up soon after it has taken messages is called less and less often.
-        hung_up_soon = self.state == "up" and lasted < _STEADY_SECONDS and not isinstance(error, UnavailableError)
+        hung_up_soon = self.state == "up" and lasted < _STEADY_SECONDS and reachable
         if self._message_failed and self._trial.in_session:
             return _TRIAL_PAUSE_SECONDS
-        self._setbacks += 1 if self._message_failed else _SETBACKS_OF_AN_OUTAGE
+        self._setbacks += 1 if reachable else _SETBACKS_OF_AN_OUTAGE
         if self.state == "up" and not hung_up_soon:
             self._backoff.reset()
         return self._backoff.next()
