@@ -1,4 +1,5 @@
 import os
+import time
 import uuid
 from contextlib import ExitStack
 from pathlib import Path
@@ -13,7 +14,7 @@ from edgeinfer.models.metadata.options import ModelOptions
 from edgeinfer.registry import Registry
 from tests.support import graphs
 from tests.support.commands import Daemon, write
-from tests.support.servers import Mosquitto, RtspServer
+from tests.support.servers import Mosquitto, NtfyServer, RtspServer
 
 
 def pytest_addoption(parser):
@@ -78,6 +79,24 @@ def broker(cleanup):
 @pytest.fixture
 def rtsp(cleanup):
     return cleanup.enter_context(RtspServer())
+
+
+@pytest.fixture
+def ntfy(cleanup):
+    return cleanup.enter_context(NtfyServer())
+
+
+@pytest.fixture
+def zone(monkeypatch):
+    """Sets the local time zone, here and for commands. By a POSIX rule, which needs no database."""
+
+    def set_zone(rule="CET-1CEST,M3.5.0,M10.5.0/3"):
+        monkeypatch.setenv("TZ", rule)
+        time.tzset()
+
+    yield set_zone
+    monkeypatch.undo()
+    time.tzset()
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from edgeinfer.api import Capture, Damage, Picture
+from edgeinfer.config.sections import SourceKeys
 from edgeinfer.runtime.capture import CaptureThread
 from edgeinfer.runtime.inbox import Inbox
 from edgeinfer.runtime.ordering import FrameOrder
@@ -103,7 +104,7 @@ def test_a_camera_may_be_silent_for_its_stall_timeout(wait, kind, uri):
             stalled.append(thread.health()["stalled"])
 
     camera.captures = captures
-    thread = CaptureThread("cam", camera, FrameOrder(), None, reopen=False)
+    thread = CaptureThread("cam", camera, FrameOrder(), SourceKeys(), reopen=False)
     thread.start(Inbox(), lambda: None)
     thread.join(30)
     assert stalled == [False, True]

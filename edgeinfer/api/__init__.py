@@ -2,6 +2,7 @@
 
 from edgeinfer.api.addresses import address_credentials, public_address, split_address
 from edgeinfer.api.backend import Backend, EngineInfo, EngineSetup, Session, import_engine
+from edgeinfer.api.cadence import Cadence
 from edgeinfer.api.decoder import Decoder, Head, HeadRewrites, WarmUp
 from edgeinfer.api.errors import (
     ConfigError,
@@ -25,12 +26,15 @@ from edgeinfer.api.format import Format, Metadata, ModelFile, ModelInfo
 from edgeinfer.api.frames import Capture, Damage, Frame, Picture
 from edgeinfer.api.geometry import Point, Polygon
 from edgeinfer.api.hooks import hookimpl
-from edgeinfer.api.node import Memory, Node
+from edgeinfer.api.node import Input, Memory, Node
+from edgeinfer.api.packets import Packet, PacketStream
 from edgeinfer.api.plugin import (
+    ClassNames,
     ExistingFile,
     Fraction,
     LocalPath,
     OneOrMore,
+    PerSource,
     Plugin,
     PluginOptions,
     Seconds,
@@ -43,23 +47,38 @@ from edgeinfer.api.results.detections import Detection, Detections, Tracking
 from edgeinfer.api.results.embedding import Embedding
 from edgeinfer.api.results.keypoints import Keypoints
 from edgeinfer.api.results.masks import Mask, Masks
-from edgeinfer.api.results.result import FRAME, Event, Gate, Json, Outline, Reading, Result, TableRow, Vote
+from edgeinfer.api.results.result import (
+    ANY,
+    FRAME,
+    Event,
+    Gate,
+    Json,
+    Measure,
+    Outline,
+    Reading,
+    Result,
+    TableRow,
+    Vote,
+)
 from edgeinfer.api.results.selection import Postprocessing, Selection
 from edgeinfer.api.results.text import Text
 from edgeinfer.api.results.transform import Transform
-from edgeinfer.api.sink import Message, Sink, SinkContext
+from edgeinfer.api.sink import Message, Observation, Sink, SinkContext
 from edgeinfer.api.source import Captures, Source
 from edgeinfer.api.stillness import Stillness
 from edgeinfer.api.tensors import OPEN, Array, Quantization, Shape, Size, TensorSpec, format_shapes
 
 __all__ = [
+    "ANY",
     "FRAME",
     "OPEN",
     "Array",
     "Backend",
+    "Cadence",
     "Canvas",
     "Capture",
     "Captures",
+    "ClassNames",
     "ClassScore",
     "Classes",
     "Color",
@@ -85,6 +104,7 @@ __all__ = [
     "Gate",
     "Head",
     "HeadRewrites",
+    "Input",
     "InputError",
     "Json",
     "Keypoints",
@@ -92,6 +112,7 @@ __all__ = [
     "LoginError",
     "Mask",
     "Masks",
+    "Measure",
     "Memory",
     "Message",
     "Metadata",
@@ -99,8 +120,12 @@ __all__ = [
     "ModelFile",
     "ModelInfo",
     "Node",
+    "Observation",
     "OneOrMore",
     "Outline",
+    "Packet",
+    "PacketStream",
+    "PerSource",
     "Picture",
     "Plugin",
     "PluginOptions",

@@ -102,6 +102,13 @@ class Frame:
     """For a picture file: its time in the series of its source's pictures, however fast they are processed."""
     idle_s: float = 0
     """For how long before it the source idled, and decoded nothing."""
+    shot_at: float | None = None
+    """For a frame of a recording: its place in the video, counted from the source's `start` or from the opening."""
+
+    @property
+    def moment(self) -> float:
+        """The date and time that it shows, in seconds since the epoch, however fast it is processed."""
+        return self.time if self.shot_at is None else self.shot_at
 
     @property
     def clock(self) -> float:

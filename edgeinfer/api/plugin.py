@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from enum import Enum
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, TypeVar
 
@@ -56,8 +57,23 @@ class _OrOneItem:
         return {"anyOf": [several["items"], several]}
 
 
+class Marker(Enum):
+    """In a field's annotation, it asks the host for more than checking."""
+
+    CLASS_NAMES = "class names"
+    PER_SOURCE = "per source"
+
+    def fields_of(self, options: type[PluginOptions]) -> dict[str, str]:
+        """By the key in the config: the field's name."""
+        return {field.alias or name: name for name, field in options.model_fields.items() if self in field.metadata}
+
+
 LocalPath = Annotated[Path, AfterValidator(_locate)]
 ExistingFile = Annotated[LocalPath, AfterValidator(_require_file)]
 OneOrMore = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed), _OrOneItem]
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(gt=0)]
+ClassNames = Annotated[OneOrMore[str] | None, Marker.CLASS_NAMES]
+"""For a node. The host refuses a class that no model before it gives, and spells the others as the models do."""
+PerSource = Annotated[T, Marker.PER_SOURCE]
+"""For a node. The config may give one value, or one under each source's name. Each instance sees only its own."""

@@ -3,24 +3,47 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO, ClassVar
+from typing import BinaryIO, ClassVar, NamedTuple
 
+from edgeinfer.api.frames import Frame
+from edgeinfer.api.packets import Packet
 from edgeinfer.api.plugin import Plugin, PluginOptions
+from edgeinfer.api.results.result import Json, Result
 
 
 @dataclass(frozen=True)
 class Message:
     kind: str
-    """`result`, `event` and `snapshot` are queued. Of `health`, `layout` and each `state`, only the latest counts."""
+    """`result`, `event`, `snapshot` and `alert` are queued. Of `health`, `layout` and a `state`, the latest counts."""
     source: str
     """Empty for what concerns the whole device."""
     payload: bytes
-    """One JSON object in UTF-8, with no line break. A JPEG for a snapshot, and empty for a state that is no more."""
+    """One JSON object in UTF-8, with no line break. A JPEG for a snapshot, and empty for a state that is no more.
+
+    An alert is an event, a line break, and then a JPEG, if the event has one.
+    """
     subject: str = ""
-    """The node, for a state. For a snapshot, the node, a slash and its event's id."""
+    """The node, for a state. For a snapshot or an alert, the node, a slash and its event's id."""
+
+
+class Observation(NamedTuple):
+    """A frame that has been through the graph, for a sink that `observes`."""
+
+    frame: Frame
+    """Its picture may leave the box: what a `blur` node hides is hidden in it."""
+    results: Mapping[str, Result]
+    """Of every node. Empty if the frame failed."""
+    events: Sequence[Json]
+    """Those that the sink's `nodes` and `events` let through, each as in a message."""
+    is_blurred: bool = False
+    """If so, the source's packets are withheld."""
+    is_live: bool = False
+    """If not, the sink may make the source wait."""
+    is_repeat: bool = False
+    """Whether a gate held it back from some nodes, so that their results are of an earlier frame."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +67,10 @@ class Sink(Plugin, ABC):
     """What a spooled sink can't take waits on disk. Any other makes file sources wait, and its failure ends the run."""
     window: int = 100
     """The most messages in one batch."""
+    observes: ClassVar[bool] = False
+    """Whether `observe` is called."""
+    takes_packets: ClassVar[bool] = False
+    """Whether `observe_packet` is called."""
 
     @abstractmethod
     def __init__(self, options: PluginOptions, context: SinkContext) -> None: ...
@@ -63,6 +90,20 @@ class Sink(Plugin, ABC):
         Raises `UnavailableError` in an outage, and `RejectedError` if the far end will never take some of
         it. After any other error, the host looks for a message that always fails.
         """
+
+    def wants_alert(self, event: Json) -> bool:
+        """For a sink with `alert` among its kinds. A picture is drawn only if some sink wants it."""
+        return True
+
+    def observe(self, seen: Observation) -> Json | None:
+        """Called on a worker's thread, with each source's frames in order, so leave the disk to another thread.
+
+        Returns keys to add to each of `seen.events`, before any sink gets them.
+        """
+        return None
+
+    def observe_packet(self, source: str, packet: Packet) -> None:
+        """Called on a thread of the source, as a rule before `observe` is for the same frame."""
 
     def check(self) -> None:
         """Called about twice a second while there is nothing to send. Raises if the connection is lost."""

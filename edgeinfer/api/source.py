@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Mapping
+from collections.abc import Callable, Generator, Mapping
 from threading import Event
 from typing import ClassVar
 
 from edgeinfer.api.frames import Capture, Damage, Picture
+from edgeinfer.api.packets import Packet
 from edgeinfer.api.plugin import Plugin, PluginOptions
 from edgeinfer.api.stillness import Stillness
 
@@ -36,6 +37,8 @@ class Source(Plugin, ABC):
     """Whether an endless source gives its old pictures again after a restart. Its counts then start from zero."""
     stillness: Stillness | None = None
     """Set by the host while every node that reads it is a gate that lets it idle. It changes at a reload."""
+    on_packet: Callable[[Packet], None] | None = None
+    """Set by the host while a sink cuts clips. A source that has packets calls it with each, before decoding it."""
     gives_tags: ClassVar[bool] = False
     """Whether its pictures may have `tags`. If not, a model's extra inputs must be constants."""
 

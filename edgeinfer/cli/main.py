@@ -26,6 +26,7 @@ _COMMANDS = {
     "run": "service.run",
     "check": "service.check",
     "status": "service.status",
+    "history": "service.history",
     "reset": "service.reset",
     "doctor": "service.doctor",
     "inspect": "models.inspect",

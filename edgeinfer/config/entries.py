@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
-from edgeinfer.api import Plugin, PluginOptions, Sink, Source, public_address, suggest
+from edgeinfer.api import Node, Plugin, PluginOptions, Sink, Source, public_address, suggest
+from edgeinfer.api.plugin import Marker
 from edgeinfer.config.plan import Entry, ModelPlan, NodePlan
 from edgeinfer.config.sections import ModelKeys, NodeKeys, check_name
 from edgeinfer.documents.problems import Key, Problems
-from edgeinfer.documents.validation import validate
+from edgeinfer.documents.validation import keys_of, validate
 from edgeinfer.models.inference.engines import engines_for
 from edgeinfer.models.metadata.options import ModelOptions, OptionError
 from edgeinfer.registry import Plugins, Registry
@@ -19,6 +21,9 @@ K = TypeVar("K", bound=PluginOptions)
 O = TypeVar("O", bound=PluginOptions)  # noqa: E741
 
 MODEL_TYPE = "model"
+
+_LATER_KEYS = ("start", "nodes", "events")
+"""The host took these after the first release, so a plugin that has such a key keeps it."""
 
 
 def read_addressed(data: Any, keys: type[K], plugins: Plugins[A], problems: Problems, key: Key) -> Entry[A, K] | None:
@@ -40,12 +45,23 @@ def read_addressed(data: Any, keys: type[K], plugins: Plugins[A], problems: Prob
     return _read_typed(name, data, keys, plugins, problems, key)
 
 
-def read_node(data: Any, registry: Registry, problems: Problems, key: Key) -> NodePlan | None:
+def read_node(
+    data: Any, registry: Registry, problems: Problems, key: Key, sources: Sequence[str] = ()
+) -> NodePlan | None:
+    """`sources` are those that reach it."""
     if not _is_section(data, problems, key):
         return None
     name = data.get("type") or (MODEL_TYPE if "model" in data else None)
     if name is None:
         _report_untyped(data, list(ModelKeys.model_fields), "add `model` or `type`", problems, key)
+    if isinstance(name, str) and name in registry.nodes:
+        by_source = [
+            each
+            for each in Marker.PER_SOURCE.fields_of(registry.nodes[name].Options)
+            if isinstance(data.get(each), dict)
+        ]
+        if by_source:
+            return _read_for_each(sources, by_source, registry.nodes[name], data, problems, key)
     if name != MODEL_TYPE:
         return _read_typed(name, data, NodeKeys, registry.nodes, problems, key, MODEL_TYPE)
     keys, options = _split(data, ModelKeys, ModelOptions, problems, key)
@@ -56,6 +72,28 @@ def read_node(data: Any, registry: Registry, problems: Problems, key: Key) -> No
     except OptionError as error:
         problems.add((*key, error.key), error.message)
     return ModelPlan(keys, options) if keys and options and not problems.within(key) else None
+
+
+def _read_for_each(
+    sources: Sequence[str], varying: list[str], plugin: type[Node], data: dict[str, Any], problems: Problems, key: Key
+) -> NodePlan | None:
+    for name in varying:
+        strays = [each for each in data[name] if each not in sources]
+        for stray in strays:
+            problems.add((*key, name, stray), f"no source of that name reaches this node; {suggest(stray, sources)}")
+        if not strays and (missing := [each for each in sources if each not in data[name]]):
+            served = ", ".join(data[name])
+            problems.add(
+                (*key, name), f"there are none for {missing[0]}; add them, or give the node `sources: [{served}]`"
+            )
+    ours = {name: value for name, value in data.items() if name in NodeKeys.model_fields}
+    keys, options = validate(NodeKeys, ours, problems, key), {}
+    for source in (each for each in sources if all(each in data[name] for name in varying)):
+        own = {name: value[source] if name in varying else value for name, value in data.items() if name not in ours}
+        places = {name: (name, source) for name in varying}
+        if checked := validate(plugin.Options, own, problems, key, also_known=keys_of(NodeKeys), taken_from=places):
+            options[source] = checked
+    return Entry(plugin, keys, options[sources[0]], options) if keys and options and not problems.within(key) else None
 
 
 def _read_typed(
@@ -73,7 +111,8 @@ def _read_typed(
 def _split(
     data: dict[str, Any], host: type[K], plugin: type[O], problems: Problems, key: Key
 ) -> tuple[K | None, O | None]:
-    ours = {name: value for name, value in data.items() if name in host.model_fields}
+    taken = host.model_fields.keys() - {each for each in keys_of(plugin) if each in _LATER_KEYS}
+    ours = {name: value for name, value in data.items() if name in taken}
     theirs = {name: value for name, value in data.items() if name not in ours}
     return validate(host, ours, problems, key), validate(plugin, theirs, problems, key, also_known=host.model_fields)
 

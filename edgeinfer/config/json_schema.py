@@ -7,7 +7,8 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from edgeinfer.api import Json, Plugin
+from edgeinfer.api import Json, Plugin, PluginOptions
+from edgeinfer.api.plugin import Marker
 from edgeinfer.config.entries import MODEL_TYPE
 from edgeinfer.config.sections import ModelKeys, NodeKeys, SinkKeys, SourceKeys, TopLevel
 from edgeinfer.models.metadata.options import ModelOptions
@@ -19,8 +20,12 @@ _VARIABLE = {"type": "string", "pattern": r"\$\{"}
 def config_schema(registry: Registry) -> Json:
     definitions: Json = {}
 
-    def section(name: str, keys: type[BaseModel], options: type[BaseModel], *, typed: bool) -> Json:
+    def section(name: str, keys: type[BaseModel], options: type[PluginOptions], *, typed: bool) -> Json:
         parts = [_schema(keys, definitions), _schema(options, definitions)]
+        for key in Marker.PER_SOURCE.fields_of(options):
+            one = parts[1]["properties"][key]
+            for_each = {"type": "object", "additionalProperties": one}
+            parts[1]["properties"][key] = {"description": one["description"], "anyOf": [one, for_each]}
         required = [key for part in parts for key in part.get("required", ())]
         return {
             "title": name,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 from urllib.parse import quote, unquote, urlsplit
@@ -26,6 +26,8 @@ class Entry(Generic[P, K]):
     plugin: type[P]
     keys: K
     options: PluginOptions
+    by_source: Mapping[str, PluginOptions] = field(default_factory=dict)
+    """For a node whose options differ between its sources. `options` are then the first source's."""
 
 
 SourcePlan = Entry[Source, SourceKeys]
@@ -59,6 +61,7 @@ class Plan:
     state_dir: Path
     workers: int | None
     hang_timeout: float
+    history_size: int
     sources: Mapping[str, SourcePlan]
     nodes: Mapping[str, NodePlan]
     """Each comes after its inputs."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from edgeinfer.config.entries import read_addressed, read_node
+from edgeinfer.config.narrowing import check_narrowing
 from edgeinfer.config.plan import Plan
 from edgeinfer.config.sections import SinkKeys, SourceKeys, TopLevel
 from edgeinfer.config.variables import substitute
@@ -57,9 +58,11 @@ def plan_from(data: Any, problems: Problems, text: str, registry: Registry) -> P
         return {name: entry for name, entry in entries.items() if entry}
 
     sources = read_each("sources", lambda each, key: read_addressed(each, SourceKeys, registry.sources, problems, key))
-    nodes = read_each("graph", lambda each, key: read_node(each, registry, problems, key))
-    sinks = read_each("sinks", lambda each, key: read_addressed(each, SinkKeys, registry.sinks, problems, key))
     wiring = wire(top.graph, top.sources.keys(), problems)
+    served = {name: each.sources for name, each in wiring.items()}
+    nodes = read_each("graph", lambda each, key: read_node(each, registry, problems, key, served.get(str(key[1]), ())))
+    sinks = read_each("sinks", lambda each, key: read_addressed(each, SinkKeys, registry.sinks, problems, key))
+    check_narrowing(sinks, nodes, top.graph.keys(), problems)
     return Plan(
         problems.file,
         text,
@@ -68,6 +71,7 @@ def plan_from(data: Any, problems: Problems, text: str, registry: Registry) -> P
         top.state_dir or default_state_dir(problems.file),
         top.workers,
         top.hang_timeout,
+        top.history_size,
         sources,
         {name: nodes[name] for name in wiring if name in nodes},
         wiring,

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ByteSize, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, ByteSize, Field, SecretStr, model_validator
 
 from edgeinfer.api import LocalPath, OneOrMore, PluginOptions, Seconds
 
@@ -30,6 +31,27 @@ def _check_listen(address: str) -> str:
     if not (found and 0 < int(found[2]) < 1 << 16):
         raise ValueError("expected ADDRESS:PORT, such as 127.0.0.1:8480")
     return f"{found[1] or '127.0.0.1'}:{found[2]}"
+
+
+def _check_history_size(size: ByteSize) -> ByteSize:
+    if 0 < size < 1_000_000:
+        raise ValueError("give at least 1MB, or 0 to keep no history")
+    return size
+
+
+def _read_start(value: Any) -> Any:
+    try:
+        return value if isinstance(value, datetime) else read_time(str(value))
+    except ValueError:
+        raise ValueError("expected a date and time, such as 2027-01-05 08:00, or 2027-01-05T07:00Z in UTC") from None
+
+
+def read_time(text: str) -> datetime:
+    """ISO 8601, in local time unless it says otherwise. Raises `ValueError`."""
+    moment = datetime.fromisoformat(re.sub("Z$", "+00:00", text.strip()))
+    if not 1971 <= moment.year <= 9000:
+        raise ValueError(text)
+    return moment.astimezone()
 
 
 class HttpKeys(PluginOptions):
@@ -65,6 +87,9 @@ class TopLevel(PluginOptions):
         default=None, description="Frames in progress at once. Default: 1 for one live source, else one for each core."
     )
     hang_timeout: Seconds = Field(default=30, description="Seconds after which a frame means a hung engine.")
+    history_size: Annotated[ByteSize, AfterValidator(_check_history_size)] = Field(
+        default=ByteSize(160 << 20), description="The most that the history takes on disk. 0 keeps none."
+    )
     sources: dict[str, Any] = Field(min_length=1, description="Cameras and files, by name.")
     graph: dict[str, Any] = Field(min_length=1, description="Models and other nodes, by name.")
     sinks: dict[str, Any] = Field(
@@ -77,6 +102,9 @@ class SourceKeys(PluginOptions):
     type: str | None = Field(default=None, description="May be left out where `uri` settles it.")
     fps: Annotated[float, Field(gt=0)] | None = Field(
         default=None, description="Process at most this many frames a second."
+    )
+    start: Annotated[datetime, BeforeValidator(_read_start)] | None = Field(
+        default=None, description="When a recording began, such as 2027-01-05 08:00. Its frames are dated from then."
     )
 
 
@@ -97,6 +125,8 @@ class SinkKeys(PluginOptions):
     publish: Literal["all", "changes", "events"] = Field(
         default="all", description="Every record, those in which a count or a class has changed, or only events."
     )
+    nodes: OneOrMore[str] | None = Field(default=None, description="Only the results and events of these nodes.")
+    events: OneOrMore[str] | None = Field(default=None, description="Only these types of event, and their records.")
     spool_size: Annotated[ByteSize, Field(ge=1 << 16)] = Field(
         default=ByteSize(256 << 20), description="The most that waits on disk, such as 50MB."
     )

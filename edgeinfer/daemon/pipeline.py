@@ -11,6 +11,7 @@ from edgeinfer.api import Json
 from edgeinfer.daemon import health
 from edgeinfer.daemon.delivery.publisher import Publisher
 from edgeinfer.daemon.delivery.router import Router
+from edgeinfer.daemon.history.history import History
 from edgeinfer.daemon.setup import DaemonSetup
 from edgeinfer.daemon.state.counts import Counts
 from edgeinfer.daemon.state.disagreements import Disagreements
@@ -39,7 +40,8 @@ class Pipeline:
         self.router = Router(setup.plan.state_dir, wake)
         self.scenes = Scenes()
         self.publisher = Publisher(self.router, self.scenes)
-        self.counts = Counts(setup.plan.state_dir)
+        self.history = History(setup.plan.state_dir)
+        self.counts = Counts(setup.plan.state_dir, self.history)
         self._disagreements = Disagreements(setup.plan.state_dir)
         self._disk = DiskMonitor(setup.plan.state_dir)
         self._recording = save
@@ -51,16 +53,19 @@ class Pipeline:
             log.info("model %s: %s", name, model)
         self.router.switch(setup.sinks, setup.plan.sinks)
         self.publisher.switch(setup)
-        self.scenes.keep_only(setup.sources)
         self.counts.attach(setup.graph, setup.sources)
+        self.history.switch(setup, self.setup)
+        unchanged = [name for name, node in setup.plan.nodes.items() if self.setup.plan.nodes.get(name) == node]
+        self.scenes.switch(setup.graph, setup.sources, unchanged)
         self.counts.tend(setup.graph)
         self._disagreements.attach(setup.graph)
         self.setup = setup
         self._switched_at = time.monotonic()
-        fps = {name: source.keys.fps for name, source in setup.plan.sources.items()}
-        self._runtime.switch(setup.graph, setup.sources, setup.budget.workers, setup.plan.device_id, fps)
+        keys = {name: source.keys for name, source in setup.plan.sources.items()}
+        self._runtime.switch(setup.graph, setup.sources, setup.budget.workers, setup.plan.device_id, keys)
 
     def tend(self) -> None:
+        self.history.note_sources(self._runtime.source_states())
         self.counts.tend(self.setup.graph)
         self.router.note_trends()
         self._runtime.close_unused_models()
@@ -95,6 +100,7 @@ class Pipeline:
     def lost_anything(self) -> bool:
         """Whether any input failed, or any message was dropped."""
         dropped = any(sink["dropped"] for sink in self.router.health().values())
+        dropped |= any(sink.observes and sink.health_problem() for sink in self.setup.sinks.values())
         return bool(self._runtime.anything_failed() or dropped or (self._recording and self._recording.has_lost))
 
     def health(self) -> Json:
@@ -106,6 +112,7 @@ class Pipeline:
             *health.plugin_problems(self.setup),
             *health.guard_problems(self.setup),
             *health.count_problems(counts),
+            *filter(None, [self.history.problem]),
             *self._disk_problems(),
         ]
         models = health.model_health(self.setup.graph, self._runtime.failures.by_node)
@@ -115,7 +122,8 @@ class Pipeline:
         self._disk.close()
         self.router.release()
         self._runtime.stop(_FINISH_FRAMES_SECONDS)
-        self.counts.save()
+        self.counts.save(with_history=True)
+        self.history.close()
         if self._recording:
             self._recording.close()
         self.router.close(_DRAIN_SECONDS)
@@ -124,9 +132,8 @@ class Pipeline:
     def abandon(self) -> None:
         """Keep what is unsent, without waiting for any thread."""
         self._runtime.stop(0)
-        for sender in self.router.senders.values():
-            sender.outbox.spill(older_than=0)
-        self.counts.save()
+        self.router.spill()
+        self.counts.save(with_history=True)
 
     def _graph_problems(self) -> Iterator[str]:
         yield from failing_nodes(self.setup.graph)
@@ -148,6 +155,12 @@ class Pipeline:
                 yield f"nothing can be kept through a restart: {self._disk.fault}; {health.FAILING_DISK}"
 
     def _publish(self, record: Record) -> None:
-        scene, source = self.publisher.publish(record), self.setup.sources.get(record.outcome.frame.source)
-        if self._recording and scene:
+        outcome, scene = record.outcome, self.publisher.publish(record)
+        source, nodes = self.setup.sources.get(outcome.frame.source), outcome.graph.nodes
+        self.history.add(outcome)
+        self._disagreements.take(outcome.frame, scene.frame.picture)
+        if source and source.endless and any(nodes[each["node"]].step.durable for each in outcome.events):
+            # The alert first: after a kill, one that comes twice is better than one that never does.
+            self.counts.save_soon(first=self.router.spill)
+        if self._recording and not outcome.error:
             self._recording.save(scene, live=not source or source.live, endless=not source or source.endless)

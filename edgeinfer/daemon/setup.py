@@ -10,6 +10,7 @@ from edgeinfer.api import Sink, SinkContext
 from edgeinfer.config.plan import Plan
 from edgeinfer.daemon.delivery.router import spool_path
 from edgeinfer.daemon.delivery.spool import check_format
+from edgeinfer.daemon.history.store import check_history
 from edgeinfer.daemon.state.counts import check_counts
 from edgeinfer.machine import instance_id
 from edgeinfer.registry import Registry
@@ -38,5 +39,6 @@ def prepare(
             check_format(spool_path(plan.state_dir, name))
     with faults_at(plan, "state_dir"):
         check_counts(plan.state_dir)
+        check_history(plan.state_dir)
     setup = set_up(plan, registry, running, measure=measure)
     return DaemonSetup(plan, setup.sources, setup.built, sinks)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -35,18 +36,26 @@ _EXPECTED = {
 
 
 def validate(
-    model: type[M], data: Any, problems: Problems, key: Key = (), *, also_known: Iterable[str] = ()
+    model: type[M],
+    data: Any,
+    problems: Problems,
+    key: Key = (),
+    *,
+    also_known: Iterable[str] = (),
+    taken_from: Mapping[str, Key] = MappingProxyType({}),
 ) -> M | None:
     """The checked options, or None with the faults added to `problems`.
 
     `also_known` are keys of the same section that another model takes, to suggest for a misspelling.
+    `taken_from` says where a key's value stands in the section, if not right under it.
     """
     folder = problems.file.parent if problems.file else Path()
     try:
         return model.model_validate(data, context={"folder": folder})
     except ValidationError as failure:
         for error in failure.errors(include_url=False):
-            where = (*key, *_existing_part(error, data))
+            part = tuple(_existing_part(error, data))
+            where = (*key, *taken_from.get(str(part[0]), part[:1]), *part[1:]) if part else key
             # The reader may have faulted this value already, and what it left in its place means nothing.
             if not (where and problems.within(where)):
                 line = problems.line_of(where)
@@ -86,7 +95,12 @@ def _keys(model: type[BaseModel], section: list[str | int]) -> list[str]:
     for part in section:
         if isinstance(part, str) and (field := model.model_fields.get(part)):
             model = next(_models_in(field.annotation), model)
-    return list(model.model_fields)
+    return keys_of(model)
+
+
+def keys_of(model: type[BaseModel]) -> list[str]:
+    """As they are written. A key such as `for` can't be a field's name."""
+    return [field.alias or name for name, field in model.model_fields.items()]
 
 
 def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:

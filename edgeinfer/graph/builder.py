@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from edgeinfer.api import DeviceUnavailableError, RefusedError
-from edgeinfer.config.plan import ModelPlan, NodePlan, Plan
+from edgeinfer.api import DeviceUnavailableError, Node, RefusedError
+from edgeinfer.config.plan import Entry, ModelPlan, NodePlan, Plan
+from edgeinfer.config.sections import NodeKeys
 from edgeinfer.documents.problems import Key, Problem
 from edgeinfer.graph.cascades import CropModel
-from edgeinfer.graph.checks import check_classifiers, check_inputs
+from edgeinfer.graph.checks import check_classifiers, check_inputs, faults_with_input, nodes_before
+from edgeinfer.graph.class_names import class_names
 from edgeinfer.graph.crop_targets import BoxLevels
 from edgeinfer.graph.graph import Graph
 from edgeinfer.graph.model_set import ModelSet, ModelSlot
@@ -54,7 +56,7 @@ class _Builder:
         self._feed_trackers: set[str] = set()
         """Directly, or through models on their crops, which pass the weak boxes on unseen."""
         for name, node in reversed(list(plan.nodes.items())):
-            if name in self._feed_trackers if isinstance(node, ModelPlan) else node.plugin.tracks == "makes":
+            if name in self._feed_trackers if isinstance(node, ModelPlan) else _takes_weak_boxes(node.plugin):
                 self._feed_trackers.update(plan.wiring[name].inputs)
         self._late_device: DeviceUnavailableError | None = None
 
@@ -81,10 +83,7 @@ class _Builder:
             step = self._model_step(name, plan, boxes, is_given_tracks=is_given_tracks)
             _keep_votes(old, step)
         else:
-            kept = old.by_source if old else {}
-            step = PluginStep(
-                plan.plugin, {each: kept.get(each) or plan.plugin(plan.options) for each in wiring.sources}
-            )
+            step = self._plugin_step(name, plan, boxes, old)
         self._nodes[name] = node = GraphNode(name, step, wiring.inputs, wiring.sources, plan.keys.publish, plan)
         self._boxes[name] = boxes.after(name, step)
         if is_given_tracks or step.tracks == "makes":
@@ -98,6 +97,15 @@ class _Builder:
                     "input", "this node needs the tracks of one tracker; put a `type: track` node before it"
                 )
             check_classifiers(node, self._nodes)
+            for key, fault in faults_with_input(node, self._nodes, has_tracks=is_given_tracks):
+                problems.add(("graph", name, key), fault)
+
+    def _plugin_step(self, name: str, plan: Entry[Node, NodeKeys], boxes: BoxLevels, old: Step | None) -> Step:
+        wiring = self._plan.wiring[name]
+        spelt = class_names(plan.options, boxes, lambda: nodes_before(wiring.inputs, self._nodes))
+        options = {each: plan.by_source.get(each, plan.options).model_copy(update=spelt) for each in wiring.sources}
+        kept = old.by_source if isinstance(old, PluginStep) and old.options == spelt else {}
+        return PluginStep(plan.plugin, {each: kept.get(each) or plan.plugin(options[each]) for each in options}, spelt)
 
     def _model_step(self, name: str, plan: ModelPlan, boxes: BoxLevels, *, is_given_tracks: bool) -> Step:
         if plan.keys.of and (plan.options.region or plan.options.tiles):
@@ -150,6 +158,10 @@ class _Builder:
             self._plan.problems.add(("graph", name, error.key), error.message)
         except RefusedError as error:
             self._plan.problems.add(("graph", name, usual_key), str(error))
+
+
+def _takes_weak_boxes(plugin: type[Node]) -> bool:
+    return plugin.tracks == "makes" or plugin.hides
 
 
 def _keep_votes(old: Step | None, new: Step) -> None:

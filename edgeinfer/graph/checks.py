@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
-from edgeinfer.api import FRAME, suggest
+from edgeinfer.api import ANY, FRAME, Input, Node, suggest
 from edgeinfer.api.results.classes import TOP_LABEL
 from edgeinfer.api.results.result import result_type_of
 from edgeinfer.config.sections import ALL_CLASSES
@@ -15,28 +15,48 @@ from edgeinfer.models.metadata.options import OptionError
 
 
 def check_inputs(node: GraphNode, nodes: Mapping[str, GraphNode], faulty: Collection[str]) -> None:
-    for name in node.inputs:
-        kind = nodes[name].step.produces if name in nodes else FRAME
-        if kind != node.step.accepts and name not in faulty:
-            raise OptionError("input", _wrong_kind(node.step, name, kind))
+    kinds = {name: nodes[name].step.produces if name in nodes else FRAME for name in node.inputs if name not in faulty}
+    accepted = next(iter(kinds.values()), ANY) if node.step.accepts == ANY else node.step.accepts
+    for name, kind in kinds.items():
+        if kind != accepted:
+            raise OptionError("input", _wrong_kind(node.step, accepted, name, kind))
     feeding = [nodes[name] for name in node.inputs if name in nodes]
-    for source in () if result_type_of(node.step.accepts).can_be_joined else node.sources:
+    for source in () if result_type_of(accepted).can_be_joined else node.sources:
         if len(names := [each.name for each in feeding if source in each.sources]) > 1:
             raise OptionError("input", f"{' and '.join(names)} both serve {source}; keep one of them")
 
 
 def check_classifiers(node: GraphNode, nodes: Mapping[str, GraphNode]) -> None:
     if wanted := {pair for each in node.step.by_source.values() for pair in each.classifiers.items()}:
-        earlier = {each.name: each.step for each in _nodes_before(node, nodes)}
+        earlier = {each.name: each.step for each in nodes_before(node.inputs, nodes)}
         before = [name for name, step in earlier.items() if _names_its_boxes(step)]
         for key, name in sorted(wanted):
             if name not in before:
                 raise OptionError(key, _why_no_classifier(name, earlier, before))
 
 
-def _nodes_before(node: GraphNode, nodes: Mapping[str, GraphNode]) -> list[GraphNode]:
-    """`nodes` has each after its inputs."""
-    names, found = set(node.inputs), []
+def faults_with_input(
+    node: GraphNode, nodes: Mapping[str, GraphNode], *, has_tracks: bool
+) -> Iterator[tuple[str, str]]:
+    """What the node's plugin itself finds, by key."""
+    is_fussy = any(type(each).check_input is not Node.check_input for each in node.step.by_source.values())
+    for name in node.inputs if is_fussy else ():  # Each look back costs a pass over the graph.
+        steps = [each.step for each in nodes_before([name], nodes)]
+        given = Input(
+            name,
+            steps[0].produces if steps else FRAME,
+            steps[0].readings or result_type_of(steps[0].produces).state_readings if steps else (),
+            frozenset(column for step in steps for column in step.columns),
+            next((step.model.labels for step in steps if step.model), None),
+            has_tracks,
+        )
+        for instance in node.step.by_source.values():
+            yield from instance.check_input(given)
+
+
+def nodes_before(inputs: Collection[str], nodes: Mapping[str, GraphNode]) -> list[GraphNode]:
+    """These, and all that feed them, the nearest first. `nodes` has each after its inputs."""
+    names, found = set(inputs), []
     for each in reversed(list(nodes.values())):
         if each.name in names:
             names.update(each.inputs)
@@ -57,11 +77,11 @@ def _why_no_classifier(name: str, earlier: Mapping[str, Step], classifiers: Coll
     return f"{name} gives {step.model.kind}, whose state has no `label` to go by; name a classifier"
 
 
-def _wrong_kind(step: Step, name: str, kind: str) -> str:
+def _wrong_kind(step: Step, accepted: str, name: str, kind: str) -> str:
     gives = f"{name} gives {'frames' if kind == FRAME else kind}"
     if step.model and kind == CropModel.accepts:
         return f"{gives}; to run this model on their crops, add `of: [CLASS, ...]` or `of: {ALL_CLASSES}`"
-    if step.accepts == FRAME:
+    if accepted == FRAME:
         return f"{gives}, and this node needs frames; set input to a source"
     reader = "`of`" if step.model else "this node"
-    return f"{gives}, and {reader} needs {step.accepts}; set input to a node that gives them"
+    return f"{gives}, and {reader} needs {accepted}; set input to a node that gives them"

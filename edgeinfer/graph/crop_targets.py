@@ -52,7 +52,7 @@ class BoxLevels:
             return dict.fromkeys(self.latest)
         targets: dict[Level, frozenset[str]] = {}
         for name in dict.fromkeys(wanted):
-            given = {level: labels for level, makers in self.makers.items() if (labels := _given(name, makers))}
+            given = {level: labels for level, makers in self.makers.items() if (labels := labels_given(name, makers))}
             if not given:
                 warn(f"this node will never run on {name}: {self._why_never(name)}")
                 given = {(): _meant(name, self.makers[()])}  # Unless a plugin on the way renames boxes.
@@ -74,7 +74,7 @@ class BoxLevels:
         return "the `classes` of its input leave that out; add it there"
 
 
-def _given(name: str, makers: Makers) -> frozenset[str]:
+def labels_given(name: str, makers: Makers) -> frozenset[str]:
     """The labels that this name stands for, among those that can really come."""
     return frozenset(label for label in _meant(name, makers) if any(_can_give(maker, label) for maker in makers))
 

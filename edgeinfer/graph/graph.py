@@ -31,6 +31,10 @@ class Graph:
     def serving(self, source: str) -> list[GraphNode]:
         return [node for node in self.nodes.values() if source in node.sources]
 
+    def hiders(self, source: str) -> list[str]:
+        """The nodes that say what is blurred in this source's pictures."""
+        return [node.name for node in self.serving(source) if node.step.hides]
+
     def process(self, frame: Frame, turns: Turns = lambda _: nullcontext()) -> Passage:
         """Raises `InputError` or `NodeError`."""
         passage = Passage(self.gates, frame)

@@ -14,9 +14,12 @@ from edgeinfer.models.inference.model import Model
 class Step(ABC):
     accepts: str
     produces: str
-    stateful = raises_events = False
+    stateful = raises_events = hides = durable = False
     tracks: str | None = None
     readings: Sequence[Reading] = ()
+    event_types: Sequence[str] = ()
+    measures: Sequence[str] = ()
+    columns: Sequence[str] = ()
     model: Model | None = None
     by_source: Mapping[str, Node] = MappingProxyType({})
     """A plugin's instances."""
@@ -43,7 +46,10 @@ class WholeFrameModel(Step):
 
 
 class PluginStep(Step):
-    def __init__(self, plugin: type[Node], by_source: Mapping[str, Node]) -> None:
+    def __init__(self, plugin: type[Node], by_source: Mapping[str, Node], options: object = None) -> None:
+        """`options` are those that depend on the models before it, for a reload to compare."""
+        self.options, self.hides, self.durable = options, plugin.hides, plugin.durable
+        self.event_types, self.measures, self.columns = plugin.event_types, plugin.measures, plugin.columns
         self.accepts, self.produces, self.stateful = plugin.accepts, plugin.produces, plugin.stateful
         self.tracks, self.raises_events, self.by_source = plugin.tracks, plugin.raises_events, by_source
         self.readings = plugin.readings or result_type_of(plugin.produces).state_readings

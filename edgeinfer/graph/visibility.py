@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from edgeinfer.api import Result
+from edgeinfer.api import ANY, Result
 from edgeinfer.graph.cascades import CropModel, hand_back
 from edgeinfer.graph.gates import Passage
 from edgeinfer.graph.node import GraphNode, blamed_on
@@ -18,6 +18,7 @@ class Visibility:
         for node in nodes.values():
             for name in self._readers.keys() & node.inputs:
                 self._readers[name].append(node)
+        self._side_branches = {name for name, node in nodes.items() if self._only_picks_for_rules(node)}
         self._cascades = [node for node in nodes.values() if isinstance(node.step, CropModel)]
         shown: set[str] = set()  # Those whose boxes are in the record, under their own name or an earlier node's.
         for name, node in nodes.items():
@@ -48,11 +49,19 @@ class Visibility:
         """Without the results that a later one stands for, so that nothing is drawn twice."""
 
         def is_replaced(name: str, result: Result) -> bool:
-            readers = [node.step for node in self._readers.get(name, ()) if node.name in results]
-            return any(step.produces == step.accepts or not result.stays_drawn for step in readers)
+            readers = [node for node in self._readers.get(name, ()) if node.name in results]
+            steps = [node.step for node in readers if node.step.accepts != ANY and node.name not in self._side_branches]
+            return name in self._side_branches or any(s.produces == s.accepts or not result.stays_drawn for s in steps)
 
         return {name: result for name, result in results.items() if not is_replaced(name, result)}
 
     def _only_feeds_trackers(self, node: GraphNode) -> bool:
         readers = self._readers[node.name]
-        return bool(node.step.model and readers) and all(each.step.tracks == "makes" for each in readers)
+        others = [each for each in readers if not each.step.hides]
+        return bool(node.step.model and others) and all(each.step.tracks == "makes" for each in others)
+
+    def _only_picks_for_rules(self, node: GraphNode) -> bool:
+        """Such as a filter of fast cars. The picture goes on showing the slow ones, and the rule marks the others."""
+        step, readers = node.step, self._readers[node.name]
+        only_picks = step.produces == step.accepts and not (step.stateful or step.model or step.columns)
+        return only_picks and bool(readers) and all(each.step.accepts == ANY for each in readers)

@@ -12,8 +12,10 @@ from dataclasses import replace
 from typing import Literal
 
 from edgeinfer.api import Capture, Damage, Frame, InputError, Json, LoginError, Source, describe
+from edgeinfer.config.sections import SourceKeys
 from edgeinfer.logs import Repeats
 from edgeinfer.runtime.backoff import FIRST_LOGIN_SECONDS, FIRST_SECONDS, LATER_LOGIN_SECONDS, Backoff
+from edgeinfer.runtime.dating import Dating, PictureSeries
 from edgeinfer.runtime.inbox import Inbox, Lane
 from edgeinfer.runtime.ordering import FrameOrder
 from edgeinfer.runtime.silence import Silence
@@ -26,22 +28,22 @@ _RATE_SECONDS = 10
 _STEADY_SECONDS = 5
 _ROUNDING_SECONDS = 0.001
 _DEFAULT_POLLS_A_SECOND = 1
-_DEFAULT_PICTURES_A_SECOND = 10
 
 
 class CaptureThread:
     def __init__(
-        self, name: str, source: Source, order: FrameOrder, fps: float | None, *, reopen: bool, limit: int | None = None
+        self, name: str, source: Source, order: FrameOrder, keys: SourceKeys, *, reopen: bool, limit: int | None = None
     ) -> None:
         """Without `reopen`, a polled source is asked for `limit` pictures, or else for one."""
-        self.name, self.source = name, source
+        self.name, self.source, fps = name, source, keys.fps
         self.lane = Lane(source.live, order)
         self.state: State = "connecting"
         self.last_error: str | None = None
         self.damaged = self._undecoded = 0
         self._clock = 0.0
         self._silence = Silence(fps, source.stall_timeout)
-        self._cap, self._series = _RateCap(fps), _PictureSeries(fps)
+        self._cap, self._series = _RateCap(fps), PictureSeries(fps)
+        self._dating = Dating(keys.start.timestamp() if keys.start else None)
         self._reopen = reopen and source.endless
         self._poll_seconds = 1 / (fps or _DEFAULT_POLLS_A_SECOND)
         self._snapshots_wanted = limit or 1
@@ -143,6 +145,7 @@ class CaptureThread:
                 self._become("idle" if capture is None else "running")
                 before = self._clock
                 if capture and (frame := self._number(capture)):
+                    frame = frame if self.source.live else self._dating.dated(frame)
                     # Waiting for half of a frame's own time, a source that is late still catches up.
                     inbox.put(self.lane, frame, (frame.clock - before) / 2 if capture.late_s else 0)
 
@@ -203,19 +206,3 @@ class _RateCap:
         late = restarted or clock > self._due + self._interval
         self._due = (clock if late else self._due) + self._interval
         return True
-
-
-class _PictureSeries:
-    """A clock for picture files, which have no time of their own. It doesn't depend on how fast the box is."""
-
-    def __init__(self, fps: float | None) -> None:
-        self._interval = 1 / (fps or _DEFAULT_PICTURES_A_SECOND)
-        self._seconds = -self._interval
-        self._written_at: float | None = None
-
-    def time_of(self, capture: Capture) -> float:
-        """One interval after the last, or as much later as it was written."""
-        before, self._written_at = self._written_at, capture.written_at
-        pause = 0 if before is None or capture.written_at is None else capture.written_at - before
-        self._seconds += max(self._interval, pause)
-        return self._seconds

@@ -114,7 +114,7 @@ class Inbox:
         assert frame
         now = time.monotonic()
         if not lane.live:  # How long a file was made to wait is no part of its latency.
-            frame = replace(frame, time=time.time(), captured_at=now)
+            frame = replace(frame, time=frame.time if frame.time == frame.shot_at else time.time(), captured_at=now)
         self._in_graph.add(job := Job(frame, self._graph, lane.order, lane.order.admit(), now))
         self._lanes.remove(lane)
         self._lanes.append(lane)

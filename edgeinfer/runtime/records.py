@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 from base64 import b32encode
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime, timezone
 from typing import NamedTuple
 
@@ -45,16 +45,20 @@ class Recorder:
             header["file"] = frame.file
         if frame.offset_s is not None:
             header["offset_s"] = round(frame.offset_s, 3)
-        if outcome.error:
-            header["error"] = self._scrub(str(outcome.error))
-            return Record(outcome, header, encode(header))
-        header |= outcome.figures
-        results = b",".join(
-            b"%s:%s" % (encode(name), _extended(each.json, b'"repeated":true') if name in outcome.held else each.json)
-            for name, each in outcome.published.items()
-        )
-        body = b'"results":{%s},"events":%s' % (results, encode(outcome.events) if outcome.events else b"[]")
-        return Record(outcome, header, _extended(encode(header), body))
+        header |= {"error": self._scrub(str(outcome.error))} if outcome.error else outcome.figures
+        return Record(outcome, header, line_of(outcome, header, outcome.published, outcome.events))
+
+
+def line_of(outcome: Outcome, header: Json, nodes: Iterable[str], events: Sequence[Json]) -> bytes:
+    """A record with the results of these nodes, and these events."""
+    if outcome.error:
+        return encode(header)
+    encoded = ((name, outcome.published[name].json) for name in nodes)
+    results = b",".join(
+        b"%s:%s" % (encode(name), _extended(each, b'"repeated":true') if name in outcome.held else each)
+        for name, each in encoded
+    )
+    return _extended(encode(header), b'"results":{%s},"events":%s' % (results, encode(events) if events else b"[]"))
 
 
 def timestamp(seconds: float) -> str:

@@ -9,6 +9,7 @@ from types import MappingProxyType
 import cv2
 
 from edgeinfer.api import Json, Source
+from edgeinfer.config.sections import SourceKeys
 from edgeinfer.graph.graph import Graph
 from edgeinfer.graph.idling import stillness_of
 from edgeinfer.models.inference.model import Model
@@ -58,7 +59,7 @@ class Runtime:
         sources: Mapping[str, Source],
         workers: int,
         device_id: str,
-        fps: Mapping[str, float | None] = MappingProxyType({}),
+        keys: Mapping[str, SourceKeys] = MappingProxyType({}),
     ) -> None:
         """Start, or go over to another graph, whose models it then owns. A running source carries on undisturbed."""
         old = self._captures
@@ -66,7 +67,7 @@ class Runtime:
         self._captures = {
             name: old[name]
             if name in old and old[name].source is source
-            else self._capture(name, source, fps.get(name))
+            else self._capture(name, source, keys.get(name) or SourceKeys.model_construct())
             for name, source in sources.items()
         }
         for name, capture in old.items():
@@ -121,6 +122,9 @@ class Runtime:
         graphs = self._inbox.graphs_in_use()
         return {name for graph in graphs for name, node in graph.nodes.items() if node.stats.timer.is_stalled}
 
+    def source_states(self) -> dict[str, str]:
+        return {name: capture.state for name, capture in self._captures.items()}
+
     def source_health(self) -> dict[str, Json]:
         return {name: capture.health() for name, capture in self._captures.items()}
 
@@ -129,9 +133,9 @@ class Runtime:
         captures = self._captures.values()
         return bool(self.failures.total or any(each.state == "failed" or each.damaged for each in captures))
 
-    def _capture(self, name: str, source: Source, fps: float | None) -> CaptureThread:
+    def _capture(self, name: str, source: Source, keys: SourceKeys) -> CaptureThread:
         order = self._orders.setdefault(name, FrameOrder())
-        return CaptureThread(name, source, order, fps, reopen=self._reopen, limit=self._limit)
+        return CaptureThread(name, source, order, keys, reopen=self._reopen, limit=self._limit)
 
     def _release(self, outcome: Outcome) -> None:
         if capture := self._captures.get(outcome.frame.source):

@@ -13,7 +13,7 @@ from edgeinfer.testing.backend import BackendContract, means_model  # noqa: E402
 from edgeinfer.testing.decoder import DecoderContract  # noqa: E402
 from edgeinfer.testing.format import FormatContract  # noqa: E402
 from edgeinfer.testing.node import NodeContract  # noqa: E402
-from edgeinfer.testing.sink import SinkContract  # noqa: E402
+from edgeinfer.testing.sink import ObserverContract, SinkContract  # noqa: E402
 from edgeinfer.testing.source import SourceContract  # noqa: E402
 
 __all__ = [
@@ -21,6 +21,7 @@ __all__ = [
     "DecoderContract",
     "FormatContract",
     "NodeContract",
+    "ObserverContract",
     "SinkContract",
     "SourceContract",
     "means_model",

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pytest
 
-from edgeinfer.api import Classes, Detections, Frame, Node, Picture, Result, Tracking
+from edgeinfer.api import ANY, Classes, Detections, Frame, Node, Picture, Result, Tracking
 
 Inputs = Sequence[Result | None]
 
@@ -29,7 +29,7 @@ class NodeContract:
     @pytest.fixture
     def inputs(self) -> Inputs:
         """One for each frame. A box crosses the frame and vanishes, or a class changes."""
-        make = {Detections.kind: _walker, Classes.kind: _answer}.get(self.plugin.accepts, lambda _: None)
+        make = {Detections.kind: _walker, ANY: _walker, Classes.kind: _answer}.get(self.plugin.accepts, lambda _: None)
         return [make(index) for index in range(_FRAMES)]
 
     def test_it_gives_plain_json_of_the_kind_that_it_declares(self, inputs: Inputs) -> None:

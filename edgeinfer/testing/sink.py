@@ -6,17 +6,20 @@ import io
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
+from pathlib import Path
 from typing import Any, ClassVar
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from edgeinfer import __version__
-from edgeinfer.api import Json, Message, Sink, SinkContext
+from edgeinfer.api import Capture, Detections, Frame, Json, Message, Observation, Picture, Sink, SinkContext
 
 Received = Callable[[int], Sequence[Json | bytes]]
 
 _ODD_TEXT = 'é "雛" \\ +#/ \'; -- <b>'
+_FRAMES = 20
 _LATEST_ONLY_KINDS = ("state", "health", "layout")
 
 
@@ -27,7 +30,7 @@ class SinkContract:
     plugin: ClassVar[type[Sink]]
     message_kind: ClassVar[str] = "result"
     """Set it to another of the sink's `kinds` to have that sent in place of records. `received` then returns each
-    snapshot as its bytes, and any other message as parsed JSON."""
+    snapshot or an alert's picture as its bytes, and any other message as parsed JSON."""
 
     @pytest.fixture
     def sink(self, options: Mapping[str, Any]) -> Iterator[Sink]:
@@ -56,7 +59,10 @@ class SinkContract:
         messages = [_message(self.message_kind, frame) for frame in frames]
         for start in range(0, len(messages), sink.window):
             sink.deliver(messages[start : start + sink.window])
-        return [each.payload if each.kind == "snapshot" else json.loads(each.payload) for each in messages]
+        return [
+            _picture(frame) if self.message_kind in ("snapshot", "alert") else json.loads(each.payload)
+            for frame, each in zip(frames, messages, strict=True)
+        ]
 
     def _mismatch(self, sink: Sink) -> str:
         if self.message_kind in sink.kinds:
@@ -64,12 +70,55 @@ class SinkContract:
         return "it takes no results, so set `message_kind` to one of its `kinds`"
 
 
+class ObserverContract:
+    """For a sink that `observes`. Set `plugin`, and write two fixtures: `options`, with the sink's keys, and `written`,
+    a function that returns the files that it has made."""
+
+    plugin: ClassVar[type[Sink]]
+
+    @pytest.fixture
+    def sink(self, options: Mapping[str, Any]) -> Sink:
+        return self.plugin(self.plugin.Options(**options), SinkContext("sink", "box", "instance", io.BytesIO()))
+
+    def test_all_is_written_once_it_is_closed(self, sink: Sink, written: Callable[[], Sequence[Path]]) -> None:
+        assert sink.observes, "it is shown no frames unless it sets `observes`"
+        sink.connect()
+        for index in range(_FRAMES):
+            seen = _observation(index)
+            json.dumps(sink.observe(seen), allow_nan=False)
+            sink.check()
+            assert np.array_equal(seen.frame.picture.rgb(), _observation(index).frame.picture.rgb()), (
+                "it draws on frames"
+            )
+        sink.close()
+        assert written(), "it has written nothing"
+        assert sink.health_problem() is None
+
+    def test_an_unreadable_frame_does_no_harm(self, sink: Sink) -> None:
+        sink.connect()
+        sink.observe(Observation(Frame("camera", 0, Capture.unreadable("a.jpg", "it is gone").picture, 1e9, 0), {}, ()))
+        sink.close()
+        assert sink.health_problem() is None, "a frame's own record reports that"
+
+
+def _observation(index: int) -> Observation:
+    """An unsure box on a changing picture, with one event."""
+    rgb = np.random.default_rng(index).integers(0, 255, (6, 8, 3), np.uint8).repeat(8, axis=0).repeat(8, axis=1)
+    found = Detections(np.array([[8, 8, 40, 40]], np.float32), np.array([0.4]), np.array([0]), (_ODD_TEXT,))
+    events = [json.loads(_message("event", index).payload)] if index == _FRAMES // 2 else []
+    return Observation(Frame("camera", index, Picture.of(rgb), 1.8e9 + index, index), {"objects": found}, events)
+
+
+def _picture(frame: int) -> bytes:
+    Image.new("RGB", (16 + frame, 16)).save(jpeg := io.BytesIO(), "JPEG")
+    return jpeg.getvalue()
+
+
 def _message(kind: str, frame: int) -> Message:
     event_id = f"contract-{frame}-0"
-    if kind == "snapshot":
-        jpeg = io.BytesIO()
-        Image.new("RGB", (16 + frame, 16)).save(jpeg, "JPEG")
-        return Message(kind, "camera", jpeg.getvalue(), f"door/{event_id}")
+    if kind in ("snapshot", "alert"):
+        event = _message("event", frame).payload + b"\n" if kind == "alert" else b""
+        return Message(kind, "camera", event + _picture(frame), f"door/{event_id}")
     common = {"schema": 1, "device_id": "box", "source": "camera", "time": "2027-01-05T09:14:03.120Z"}
     bodies: dict[str, Json] = {
         "result": {"id": f"run-{frame}", "frame": frame, **common, "results": {"model": {"label": _ODD_TEXT}}},

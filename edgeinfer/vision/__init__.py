@@ -1,6 +1,6 @@
 """Functions on pixels and boxes, with no knowledge of models, engines or threads. These few are for plugins too."""
 
-from edgeinfer.api.boxes import areas, from_centers, overlaps
+from edgeinfer.api.boxes import areas, from_centers, intersections, overlaps
 from edgeinfer.api.rotated import overlaps as rotated_overlaps
 from edgeinfer.vision.media import find_media, is_hidden, is_media, media_kind, natural_key
 from edgeinfer.vision.pictures import StoredPicture, picture_format, read_picture
@@ -12,6 +12,7 @@ __all__ = [
     "areas",
     "find_media",
     "from_centers",
+    "intersections",
     "is_hidden",
     "is_media",
     "media_kind",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from functools import cache, lru_cache
+from pathlib import Path
 
 from PIL import ImageFont
 
@@ -11,8 +12,15 @@ log = logging.getLogger(__name__)
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
-_USUAL = "DejaVuSans.ttf"  # Pillow's own font has few accented letters.
-_OTHERS = ("NotoSansCJK-Regular.ttc", "wqy-microhei.ttc", "wqy-zenhei.ttc", "FreeSerif.ttf", "unifont.otf")
+_USUAL = str(Path(__file__).with_name("labels.ttf"))  # Latin, Greek and Cyrillic. Pillow's own has few accents.
+_OTHERS = (
+    "DejaVuSans.ttf",
+    "NotoSansCJK-Regular.ttc",
+    "wqy-microhei.ttc",
+    "wqy-zenhei.ttc",
+    "FreeSerif.ttf",
+    "unifont.otf",
+)
 _NO_CHARACTER = "\U0010ffff"
 _PROBE_SIZE = 16
 

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import logging
+import os
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from http.client import responses
 from typing import Any, cast
 
@@ -14,12 +16,14 @@ from tornado.iostream import StreamClosedError
 from tornado.web import HTTPError, RequestHandler
 
 from edgeinfer.logs import Repeats
+from edgeinfer.webserver.background import in_thread
 from edgeinfer.webserver.connections import Connection
 from edgeinfer.webserver.replies import BUSY, Reply
 
 log = logging.getLogger(__name__)
 
-_PIECE_BYTES = 32 * 1024
+_PIECE_BYTES, _READ_BYTES = 32 * 1024, 128 * 1024
+_SLOWEST_BYTES_A_SECOND = 100_000
 _FAILURES = Repeats()
 
 
@@ -32,7 +36,10 @@ class Handler(RequestHandler):
             has_room = not is_slow or connections.have_room_for_slow_request()
             with connections.in_progress(connection):
                 reply = await answer() if has_room else BUSY
-            deadline = asyncio.get_running_loop().call_later(connections.limits.client_seconds, connection.close)
+            seconds = connections.limits.client_seconds + (
+                reply.part.size / _SLOWEST_BYTES_A_SECOND if reply.part else 0
+            )
+            deadline = asyncio.get_running_loop().call_later(seconds, connection.close)
             is_last = connections.are_crowded()
             try:
                 await self._send(reply.with_headers({"Connection": "close"}) if is_last else reply)
@@ -44,8 +51,18 @@ class Handler(RequestHandler):
     async def _send(self, reply: Reply) -> None:
         """In pieces, since Tornado copies what it is given, and many slow clients may share one picture."""
         self._set_head(reply)
-        for start in range(0, len(reply.body) or 1, _PIECE_BYTES):
-            self.write(reply.body[start : start + _PIECE_BYTES])
+        if reply.part is None:
+            await self._send_bytes(reply.body)
+            return
+        file, first, size = reply.part
+        with file:
+            for start in range(first, first + size, _READ_BYTES) if self.request.method != "HEAD" else ():
+                read = partial(os.pread, file.fileno(), min(_READ_BYTES, first + size - start), start)
+                await self._send_bytes(await in_thread(read))
+
+    async def _send_bytes(self, data: bytes) -> None:
+        for start in range(0, len(data) or 1, _PIECE_BYTES):
+            self.write(data[start : start + _PIECE_BYTES])
             await self.flush()
 
     def _set_head(self, reply: Reply) -> None:

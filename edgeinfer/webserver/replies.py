@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Mapping
+from pathlib import Path
 from types import MappingProxyType
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 POLICY = "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'"
 _HEADERS = {
@@ -16,11 +19,35 @@ _HEADERS = {
 }
 
 
+class FilePart(NamedTuple):
+    """It is read piece by piece as the client takes it, and then closed."""
+
+    file: BinaryIO
+    start: int
+    size: int
+
+
 class Reply(NamedTuple):
     status: int
     type: str
     body: bytes
     headers: Mapping[str, str] = MappingProxyType({})
+    part: FilePart | None = None
+    """It takes the place of the body."""
+
+    @staticmethod
+    def of_file(path: Path, kind: str, wanted: str | None) -> Reply:
+        """`wanted` is a Range header, without which Safari plays no video. Raises `OSError`."""
+        file = path.open("rb")
+        size = os.fstat(file.fileno()).st_size
+        found = re.fullmatch(r"bytes=(\d{1,15})-(\d{0,15})", wanted or "")
+        start, end = (int(found[1]), min(int(found[2] or size) + 1, size)) if found else (0, size)
+        if found and start >= end:
+            file.close()
+            return Reply(416, kind, b"", {"Content-Range": f"bytes */{size}"})
+        headers = {"Accept-Ranges": "bytes", "Content-Length": str(end - start)}
+        headers |= {"Content-Range": f"bytes {start}-{end - 1}/{size}"} if found else {}
+        return Reply(206 if found else 200, kind, b"", headers, FilePart(file, start, end - start))
 
     @staticmethod
     def text(status: int, text: str) -> Reply:

@@ -17,7 +17,7 @@ KINDS = {
     "decoders": (testing.DecoderContract, "family"),
     "formats": (testing.FormatContract, "plugin"),
     "nodes": (testing.NodeContract, "plugin"),
-    "sinks": (testing.SinkContract, "plugin"),
+    "sinks": ((testing.SinkContract, testing.ObserverContract), "plugin"),
     "sources": (testing.SourceContract, "plugin"),
 }
 

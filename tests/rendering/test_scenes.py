@@ -51,7 +51,7 @@ class Film:
     def add(self, graph, held=(), error=None, **values):
         results = {name: Mark(value, self._drawn) for name, value in values.items()}
         outcome = Outcome(Frame("s", 0, PICTURE, 0, 0), graph, error, results, held=held)
-        return outcome, self.scenes.add(Record(outcome, {}, b"{}"), [])
+        return outcome, self.scenes.add(Record(outcome, {}, b"{}"))
 
     def drawing_of(self, scene=None):
         """The trails, and then the results."""
@@ -65,7 +65,7 @@ def test_the_first_viewer_sees_the_trail_so_far_without_held_or_failed_frames():
     _, early = [film.add(graph, first="replaced", last=n) for n in range(100)][2]
     for _ in range(50):
         film.add(graph, held=["first", "last"], first="replaced", last=99)
-    assert film.add(graph, error=InputError("unreadable"))[1] is None
+    assert film.add(graph, error=InputError("unreadable"))[1] is not film.scenes.latest["s"]
     assert film.drawing_of() == [list(range(60, 100)), 99]
     assert film.drawing_of(early) == [[0, 1, 2], 2]
 
@@ -98,5 +98,5 @@ def test_an_idle_source_keeps_its_picture_but_not_its_graph():
     gc.collect()
     assert watched() is None
     assert film.drawing_of() == [[1], 1]
-    film.scenes.keep_only(["other"])
+    film.scenes.switch(Graph([]), ["other"], ())
     assert not film.scenes.latest

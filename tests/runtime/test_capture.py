@@ -3,6 +3,7 @@
 import threading
 
 from edgeinfer.api import Capture, InputError, LoginError, Picture, Source
+from edgeinfer.config.sections import SourceKeys
 from edgeinfer.runtime.capture import CaptureThread
 from edgeinfer.runtime.inbox import Inbox
 from edgeinfer.runtime.ordering import FrameOrder
@@ -33,7 +34,7 @@ def pauses_of(camera):
         def is_set(self):
             return not camera.steps
 
-    thread = CaptureThread("s", camera, FrameOrder(), None, reopen=True)
+    thread = CaptureThread("s", camera, FrameOrder(), SourceKeys(), reopen=True)
     thread._stop = Stop()
     thread.start(Inbox(), ended.set)
     assert ended.wait(30)

@@ -4,6 +4,7 @@ import io
 import subprocess
 from pathlib import Path
 
+import av
 import numpy as np
 from PIL import Image
 
@@ -54,3 +55,13 @@ def clip(path, frames=None, *options, rate=25):
     encoding = ["-c:v", "libx264", "-pix_fmt", "yuv420p", "-g", 10, "-bf", 0, "-crf", 10]
     ffmpeg(*source, *encoding, *options, f"file:{path}", feed=b"".join(frame.tobytes() for frame in frames))
     return Path(path)
+
+
+def frames_of(path):
+    """A video's pictures. ffmpeg must find no fault in it."""
+    done = subprocess.run(
+        [need("ffmpeg"), "-v", "error", "-xerror", "-i", path, "-f", "null", "-"], capture_output=True
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    with av.open(str(path)) as container:
+        return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]

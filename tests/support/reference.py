@@ -61,9 +61,10 @@ def config_sections():
     for key, plugins in (("backend_options", registry.backends), ("decoder_options", registry.decoders)):
         found |= {f"`{key}` of `{name}`": plugin.Options for name, plugin in plugins.items()}
     own = {key: field for key, field in sections.ModelKeys.model_fields.items() if key not in any_node}
-    return {title: options.model_fields for title, options in found.items()} | {
-        "A model": own | ModelOptions.model_fields
-    }
+    return {
+        title: {field.alias or key: field for key, field in options.model_fields.items()}
+        for title, options in found.items()
+    } | {"A model": own | ModelOptions.model_fields}
 
 
 def reference():

@@ -10,6 +10,7 @@ import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.request import urlopen
 
 from tests.support.commands import need, wait_for
 
@@ -157,6 +158,31 @@ class RtspServer(Programs):
         return process
 
 
+class NtfyServer(Programs):
+    def __init__(self, *settings, attachments=True, running=True):
+        super().__init__()
+        self._base = f"http://127.0.0.1:{self.port}"
+        self.uri, self._program = f"{self._base}/alerts", need("ntfy")
+        lines = [f"listen-http: 127.0.0.1:{self.port}", f"base-url: {self._base}", *settings]
+        (self.folder / "conf.yml").write_text(
+            "\n".join(lines + [f"attachment-cache-dir: {self.folder}/files"] * attachments)
+        )
+        if running:
+            self.start()
+
+    def start(self):
+        self.spawn(self._program, "serve", "--config", "conf.yml")
+        wait_for(lambda: is_listening(self.port))
+
+    def messages(self):
+        with urlopen(f"{self.uri}/json?poll=1") as answer:
+            return [json.loads(line) for line in answer]
+
+    def picture(self, message):
+        with urlopen(message["attachment"]["url"]) as answer:
+            return answer.read()
+
+
 class TcpServer:
     """Accepts connections and hands each to `serve`, which here says nothing at all."""
 
@@ -257,7 +283,7 @@ class WebServer:
                     for part in [] if self.command == "HEAD" else [body] if isinstance(body, bytes) else body:
                         self.wfile.write(part)
 
-            do_GET = do_HEAD = do_POST = handle_any
+            do_GET = do_HEAD = do_POST = do_PUT = handle_any
 
             def log_message(self, *arguments):
                 pass

@@ -39,7 +39,8 @@ def draw_boxes(detections: Detections, canvas: Canvas) -> None:
         detail = f"{(text or named[-1]).score:.2f}" if found.track_id is None else f"#{found.track_id}"
         # A rotated box has drawn itself, and gets only the tag, at its highest corner.
         box = found.box if rotated is None else np.tile(rotated[row, rotated[row, :, 1].argmin()], 2).tolist()
-        canvas.box(box, f"{' / '.join(names)} {detail}", color)
+        captions = (detections.columns[name].caption(value) for name, value in found.columns.items())
+        canvas.box(box, " ".join([" / ".join(names), detail, *filter(None, captions)]), color)
 
 
 def draw_trails(tracks: Detections, canvas: Canvas, history: Sequence[Detections]) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from edgeinfer.api.results.canvas import Canvas, class_color
 from edgeinfer.api.results.comparison import SLACK, STRONGEST, score_difference, self_test_row
-from edgeinfer.api.results.result import Json, Reading, Result, TableRow, Vote
+from edgeinfer.api.results.result import Json, Measure, Reading, Result, TableRow, Vote
 from edgeinfer.api.results.selection import Postprocessing, Selection
 from edgeinfer.api.tensors import Array
 
@@ -79,6 +79,9 @@ class Classes(Result):
 
     def state(self) -> Json:
         return {"label": self.labels[0] if self.labels else next((row.label for row in self), None)}
+
+    def measures(self) -> list[Measure]:
+        return [Measure(label, "share", 1, "level") for label in self.labels[:1]]
 
     def postprocessed(self, steps: Postprocessing) -> Classes:
         rows = steps.ranked(self.scores, self.class_ids)[: steps.wanted.top_k]

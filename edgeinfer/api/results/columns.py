@@ -73,6 +73,10 @@ class Column:
     def draw_on(self, canvas: Canvas, value: Any, color: Color) -> None:
         """`color` is its box's."""
 
+    def caption(self, value: Any) -> str:
+        """Words to add to its box's tag."""
+        return ""
+
     def difference_from(self, expected: Json, found: Json, size: float) -> float:
         """Between two of its `to_json`, as a score would move. `size` is the longer side of the box."""
         return json_difference(expected, found)

@@ -17,7 +17,7 @@ from edgeinfer.api.results import box_comparison, box_drawing, seams
 from edgeinfer.api.results.canvas import Canvas
 from edgeinfer.api.results.classes import scored
 from edgeinfer.api.results.columns import Column, Corners, take_rows
-from edgeinfer.api.results.result import Json, Reading, Result, TableRow
+from edgeinfer.api.results.result import Json, Measure, Reading, Result, TableRow
 from edgeinfer.api.results.selection import Postprocessing
 from edgeinfer.api.results.transform import Transform, Warp, corners_of
 from edgeinfer.api.tensors import Array, Size
@@ -48,7 +48,7 @@ class Tracking(NamedTuple):
     alive: frozenset[int]
     """Every track that may be seen again, the hidden ones too."""
     waiting: bool
-    """Whether any is hidden, or not yet confirmed."""
+    """Whether any is hidden, not yet confirmed, or otherwise in need of the next frame."""
     doubtful: frozenset[int] = frozenset()
     """The tracks that may have passed from one object to another since they were last seen."""
     first_boxes: Mapping[int, Array] = MappingProxyType({})
@@ -181,6 +181,11 @@ class Detections(Result):
 
     def state(self) -> Json:
         return {"count": len(self), "by_class": dict(sorted(Counter(self.labels).items()))}
+
+    def measures(self) -> Iterator[Measure]:
+        for label, count in Counter(self.labels).items():
+            yield Measure(label, "count", count, "level")
+            yield Measure(label, "peak", count, "peak")
 
     def good_until(self) -> float:
         return -math.inf if self.tracking and self.tracking.waiting else math.inf

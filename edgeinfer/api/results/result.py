@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -18,6 +18,8 @@ Json = dict[str, Any]
 
 FRAME = "frame"
 """The kind of what a source gives. Every other kind is named by a `Result` class."""
+ANY = "any"
+"""What a node accepts if it only looks at its input, and judges that in `check_input`."""
 
 
 class Event(NamedTuple):
@@ -40,9 +42,19 @@ class Reading(NamedTuple):
     """One value of a result's `state`, for Home Assistant and Prometheus."""
 
     keys: tuple[str, ...]
-    kind: Literal["total", "count", "flag", "text"]
-    """A total only grows, until it is reset. A flag is whether the value is true, or above 0."""
+    kind: Literal["total", "count", "flag", "alarm", "text"]
+    """A total only grows, until it is reset. A flag is whether the value is true or above 0, and so is an alarm."""
     title: str = ""
+
+
+class Measure(NamedTuple):
+    """One value for the history."""
+
+    label: str
+    name: str
+    value: float
+    how: Literal["sum", "level", "peak", "mean"] = "sum"
+    """How a period is made of them. A level is averaged over the time watched, and a mean over its values."""
 
 
 class TableRow(NamedTuple):
@@ -103,6 +115,14 @@ class Result(ABC):
         return None
 
     def events(self) -> Sequence[Event]:
+        return ()
+
+    def measures(self) -> Iterable[Measure]:
+        """By default each event is counted under its type. Of a repeated result, only levels and peaks count."""
+        return [Measure(str(details.get("label", "")), kind, 1) for kind, details in self.events()]
+
+    def hidden_areas(self) -> Sequence[Array]:
+        """For a node that `hides`: polygons of [N, 2] in pixels, which are blurred in every picture that leaves."""
         return ()
 
     def good_until(self) -> float:

@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from edgeinfer.api import Json, Message, Sink
 from edgeinfer.config.plan import SinkPlan
-from edgeinfer.config.sections import SinkKeys
 from edgeinfer.daemon.delivery.outbox import Outbox
+from edgeinfer.daemon.delivery.routes import Route
 from edgeinfer.daemon.delivery.sender import Sender
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ def spool_path(state_dir: Path, sink: str) -> Path:
 class Router:
     def __init__(self, state_dir: Path, wake: Callable[[], None]) -> None:
         self.senders: Mapping[str, Sender] = {}
-        self._routes: list[tuple[Sender, SinkKeys]] = []
+        self.routes: list[Route] = []
         self._state_dir, self._wake = state_dir, wake
         self._closed = threading.Event()
         threading.Thread(target=self._keep_spilling, name="spool", daemon=True).start()
@@ -48,7 +48,7 @@ class Router:
             else:
                 outbox = Outbox(name, spool_path(self._state_dir, name) if sink.spooled else None, limit)
             new[name] = old[name] if name in old and old[name].sink is sink else Sender(sink, outbox, self._wake)
-        self.senders, self._routes = new, [(sender, plans[name].keys) for name, sender in new.items()]
+        self.senders, self.routes = new, [Route(sender, plans[name].keys) for name, sender in new.items()]
         for name, sender in new.items():
             if sender is not old.get(name):
                 sender.start()
@@ -58,29 +58,15 @@ class Router:
                 sender.outbox.close()
         self._report_orphans()
 
-    def put_record(self, message: Message, *, is_news: bool, live: bool) -> None:
-        for sender, keys in self._routes:
-            if "result" in sender.sink.kinds and (keys.publish == "all" or (keys.publish == "changes" and is_news)):
-                sender.outbox.put(message, wait=not (live or sender.sink.spooled))
-
-    def put_event(self, message: Message, *, live: bool) -> None:
-        """A sink with no place of its own for events finds them in its records, unless it wants only events."""
-        for sender, keys in self._routes:
-            if "event" in sender.sink.kinds or (keys.publish == "events" and "result" in sender.sink.kinds):
-                sender.outbox.put(message, wait=not (live or sender.sink.spooled))
-
-    def want_snapshots(self) -> bool:
-        return any("snapshot" in sender.sink.kinds for sender, _ in self._routes)
-
-    def put_snapshot(self, message: Message) -> None:
-        for sender, _ in self._routes:
-            if "snapshot" in sender.sink.kinds:
-                sender.outbox.put(message)
-
     def set_latest(self, message: Message) -> None:
+        for route in self.routes:
+            if message.kind in route.sink.kinds and (message.kind != "state" or route.takes_node(message.subject)):
+                route.sender.set_latest(message)
+
+    def spill(self) -> None:
+        """All that is unsent goes to disk now."""
         for sender in self.senders.values():
-            if message.kind in sender.sink.kinds:
-                sender.set_latest(message)
+            sender.outbox.spill(older_than=0)
 
     def note_trends(self) -> None:
         for sender in self.senders.values():

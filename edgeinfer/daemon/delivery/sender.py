@@ -41,6 +41,7 @@ class Sender:
         self._poison, self._backoff = PoisonFinder(), Backoff()
         self._message_failed = False
         self._setbacks = 0
+        self._fault: tuple[str | None, float] = None, 0.0
         self._timer, self._trend = StallTimer(), Trend()
         self._repeats = Repeats(_STEADY_SECONDS)
         self._announce_up = sink.spooled
@@ -53,6 +54,12 @@ class Sender:
         """For a message that only says how things are now, and so is never queued."""
         self._latest.set(message)
         self.outbox.nudge()
+
+    def report_fault(self, reason: str) -> None:
+        """From any thread, for a failure outside delivery."""
+        self._fault = reason, time.monotonic()
+        if self._repeats.is_news("fault"):
+            log.error("sink %s: %s", self.outbox.name, reason)
 
     def stop(self, drain_seconds: float) -> None:
         self._drain_until = time.monotonic() + drain_seconds
@@ -76,6 +83,7 @@ class Sender:
             self._trend.note(self.outbox.queued if self.sink.spooled else max(self.outbox.queued, ROOM_FOR_FILES))
 
     def health(self) -> Json:
+        fault, faulted_at = self._fault
         return {
             "type": self.sink.name,
             "state": self.state,
@@ -83,7 +91,7 @@ class Sender:
             "stalled": self.state == "up" and self._timer.is_stalled,
             "spool_stalled": self.outbox.spool.timer.is_stalled,
             "falling_behind": self._trend.is_growing,
-            "refusal": self._latest.refusal(),
+            "refusal": self._latest.refusal() or (fault if time.monotonic() - faulted_at < _STEADY_SECONDS else None),
             "last_error": self.last_error,
         }
 

@@ -68,6 +68,7 @@ def _of_nodes(layout: Mapping[str, Mapping[str, Json]], states: Mapping[tuple[st
     totals = CounterMetricFamily("edgeinfer_counted", "Such as a line's crossings.", labels=[*where, "what"])
     counts = GaugeMetricFamily("edgeinfer_objects", "In view, or in a zone.", labels=where)
     texts = GaugeMetricFamily("edgeinfer_state", "1 for the present state or top class.", labels=[*where, "state"])
+    alarms = GaugeMetricFamily("edgeinfer_active", "1 while a rule is raised.", labels=where)
     for source, nodes in layout.items():
         for node, about in nodes.items():
             for reading in about["readings"] if (state := states.get((source, node))) else ():
@@ -78,9 +79,11 @@ def _of_nodes(layout: Mapping[str, Mapping[str, Json]], states: Mapping[tuple[st
                     totals.add_metric(_labels(source, node, reading["title"]), value)
                 elif reading["kind"] == "count":
                     counts.add_metric(_labels(source, node), value)
+                elif reading["kind"] == "alarm":
+                    alarms.add_metric(_labels(source, node), bool(value))
                 elif reading["kind"] == "text" and value is not None:
                     texts.add_metric(_labels(source, node, value), 1)
-    yield from (totals, counts, texts)
+    yield from (totals, counts, alarms, texts)
 
 
 def _labels(*values: object) -> list[str]:

@@ -13,6 +13,8 @@ from edgeinfer.api import Json
 from edgeinfer.config.sections import HttpKeys
 from edgeinfer.daemon.delivery.publisher import layout_of
 from edgeinfer.daemon.http.access import Access
+from edgeinfer.daemon.http.evidence import Evidence
+from edgeinfer.daemon.http.overview import overview
 from edgeinfer.daemon.http.snapshots import NO_PICTURE, Snapshots
 from edgeinfer.daemon.pipeline import Pipeline
 from edgeinfer.runtime.outcomes import encode
@@ -23,8 +25,12 @@ from edgeinfer.webserver.replies import Reply
 _FILES = {
     "/": ("page.html", "text/html"),
     "/page.css": ("page.css", "text/css"),
-    "/page.js": ("page.js", "text/javascript"),
+    **{
+        f"/{name}.js": (f"{name}.js", "text/javascript")
+        for name in ("page", "camera", "chart", "dom", "events", "sketch")
+    },
 }
+_SLOW = ("/snapshot", "/clip", "/history", "/history.csv")
 _JSON = "application/json"
 _REPORT_SECONDS = 3
 _STUCK = "the daemon doesn't answer; see its log, and restart it if this lasts"
@@ -35,6 +41,7 @@ class Routes:
         self._pipeline, self._health = pipeline, health
         self._access = Access(keys)
         self._snapshots = Snapshots(pipeline.scenes)
+        self._evidence = Evidence(pipeline)
         self._reports = {"/healthz": self._healthz, "/metrics": self._metrics, "/overview": self._overview}
         self._reporting: SharedCalls[Reply] = SharedCalls()
         self._files = {
@@ -53,8 +60,14 @@ class Routes:
             # Health asks plugins and takes locks, so it may be held up.
             reply = await self._reporting.result(path, lambda: in_thread(report), _REPORT_SECONDS)
             return reply or Reply(503, _JSON, encode({"ok": False, "state": "frozen", "problems": [_STUCK]}))
+        if path == "/picture":
+            return self._evidence.picture(query.get("event", ""))
+        if path == "/clip":
+            return await self._evidence.clip(query.get("event", ""), headers.get("Range"))
+        if path in ("/history", "/history.csv"):
+            return await self._evidence.history(query, as_csv=path != "/history")
         if path not in ("/record", "/snapshot"):
-            return Reply.text(404, "There are /, /healthz, /metrics, /record?source=NAME and /snapshot?source=NAME.")
+            return Reply.text(404, "There are /, /healthz, /metrics, /history, /record and /snapshot.")
         sources, scenes = self._pipeline.setup.sources, self._pipeline.scenes
         source = query.get("source", next(iter(sources)))
         if source not in sources:
@@ -76,17 +89,7 @@ class Routes:
         return Reply(200, CONTENT_TYPE, metrics(self._health(), layout_of(pipeline.setup), pipeline.publisher.states))
 
     def _overview(self) -> Reply:
-        pipeline = self._pipeline
-        trackers = [node for node in pipeline.setup.graph.nodes.values() if node.step.tracks == "makes"]
-        overview = {
-            "health": self._health(),
-            "states": [
-                {"source": s, "node": n, "state": each} for (s, n), each in pipeline.publisher.states.copy().items()
-            ],
-            "events": list(pipeline.scenes.events.copy()),
-            "trackers": [{"source": source, "node": node.name} for node in trackers for source in node.sources],
-        }
-        return Reply(200, _JSON, encode(overview))
+        return Reply(200, _JSON, encode(overview(self._pipeline, self._health())))
 
 
 class _PageHandler(Handler):
@@ -99,9 +102,7 @@ class _PageHandler(Handler):
         except ValueError:
             self.send_error(400)
         else:
-            await self.respond(
-                lambda: self._routes.get(address, self.request.headers), is_slow=address.path == "/snapshot"
-            )
+            await self.respond(lambda: self._routes.get(address, self.request.headers), is_slow=address.path in _SLOW)
 
     head = get
 

@@ -45,7 +45,7 @@ class Snapshots:
 
     def _latest_frame(self, source: str) -> str | None:
         scene = self._scenes.latest.get(source)
-        return _frame_id(scene) if scene else None
+        return self._frame_id(scene) if scene else None
 
     async def _watch(self, source: str, frame: str) -> None:
         """By polling, so that the workers need not know of viewers."""
@@ -58,12 +58,13 @@ class Snapshots:
             await asyncio.sleep(self._rest_until - time.monotonic())
             if not (scene := self._scenes.latest.get(source)):
                 return NO_PICTURE
+            frame_id = self._frame_id(scene)
             try:
                 jpeg = await in_thread(lambda: self._jpeg(scene, width))
             except EdgeInferError as error:
                 return Reply.text(503, str(error))
         self._drawn = {key: each for key, each in self._drawn.items() if key[0] in self._scenes.latest}
-        self._drawn[source, width] = drawn = Reply(200, "image/jpeg", jpeg, {"X-Frame": _frame_id(scene)})
+        self._drawn[source, width] = drawn = Reply(200, "image/jpeg", jpeg, {"X-Frame": frame_id})
         return drawn
 
     def _jpeg(self, scene: Scene, width: int) -> bytes:
@@ -74,6 +75,5 @@ class Snapshots:
             rest = min((time.thread_time() - started) / _DRAWING_SHARE, _LONGEST_REST_SECONDS)
             self._rest_until = time.monotonic() + rest
 
-
-def _frame_id(scene: Scene) -> str:
-    return str(scene.frame.captured_at)
+    def _frame_id(self, scene: Scene) -> str:
+        return f"{scene.frame.captured_at}-{self._scenes.version}"

@@ -8,12 +8,13 @@ import os
 import threading
 import time
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from edgeinfer.api import Json, Memory, Source, describe
+from edgeinfer.daemon.history.history import History
 from edgeinfer.documents.atomic_write import write_whole
 from edgeinfer.documents.versions import is_flipped, require_known_format
 from edgeinfer.graph.graph import Graph
@@ -43,8 +44,19 @@ def request_reset(state_dir: Path, node: str | None, source: str | None) -> Path
     return path
 
 
+def read_journal(state_dir: Path) -> Json:
+    """The history's latest sums, which are written with the counts."""
+    try:
+        stored = json.loads((state_dir / _FILE).read_bytes())
+        return dict(stored["journal"]) if stored["journal_crc32"] == _checksum(stored["journal"]) else {}
+    except (OSError, ValueError, KeyError, TypeError):
+        return {}
+
+
 class Counts:
-    def __init__(self, state_dir: Path) -> None:
+    def __init__(self, state_dir: Path, history: History) -> None:
+        self._history = history
+        history.recover(read_journal(state_dir))
         self._error: str | None = None
         self._damage: tuple[str, float] | None = None
         self._timer = StallTimer()
@@ -55,19 +67,23 @@ class Counts:
         self._durable = {(row[0], row[1], row[2]): Memory(row[3]) for row in stored}
         self._passing: dict[Key, tuple[Source, Memory, bool]] = {}
         self._written_at = 0.0
-        self._writing = threading.Lock()
+        self._not_counts: set[Key] = set()
+        self._writing, self._hurrying = threading.Lock(), threading.Lock()
 
     def attach(self, graph: Graph, sources: Mapping[str, Source]) -> None:
+        self._collect(self._passing_memories())  # Some of these may go.
         durable, passing = dict(self._durable), {}
         for name, node in graph.nodes.items():
             for source, instance in node.step.by_source.items():
                 key, feed = (source, name, instance.name), sources[source]
                 endless = feed.live or (feed.endless and not feed.replays)
-                if instance.counts and endless:
+                is_kept = instance.counts or instance.durable
+                if is_kept and endless:
+                    self._not_counts |= set() if instance.counts else {key}
                     instance.memory = durable.setdefault(key, Memory())
                     continue
                 earlier = self._passing.get(key)
-                instance.memory = earlier[1] if earlier and (earlier[0] is feed or not instance.counts) else Memory()
+                instance.memory = earlier[1] if earlier and (earlier[0] is feed or not is_kept) else Memory()
                 passing[key] = feed, instance.memory, instance.counts
         self._durable, self._passing = durable, passing
 
@@ -76,17 +92,49 @@ class Counts:
         if requests := self._requests():
             self._reset(requests)
             graph.gates.wake()
-        elif time.monotonic() - self._written_at >= _WRITE_SECONDS and self._rows() != self._written:
-            self._written_at = time.monotonic()
-            if not self._writing.locked():
-                threading.Thread(target=self.save, name="counts", daemon=True).start()
+        elif not self._writing.locked():
+            self._collect(self._passing_memories())
+            is_due = time.monotonic() - self._written_at >= _WRITE_SECONDS and self._rows() != self._written
+            if is_due or self._history.is_due:
+                self._written_at = time.monotonic()
+                threading.Thread(target=self.save, args=[self._history.is_due], name="counts", daemon=True).start()
 
-    def save(self) -> None:
+    def save_soon(self, first: Callable[[], None]) -> None:
+        """In the background, after `first`. Calls that come before it has begun are one with it."""
+
+        def run() -> None:
+            with self._writing:
+                self._hurrying.release()
+            first()
+            self.save()
+
+        if self._hurrying.acquire(blocking=False):
+            threading.Thread(target=run, name="counts", daemon=True).start()
+
+    def save(self, with_history: bool = False) -> None:
         with self._writing, self._timer:
-            if (rows := self._rows()) == self._written:
-                return
+            self._collect(self._passing_memories())
+            self._write_counts([[*key, value] for key, value in self._collect(self._durable).items() if value])
+            if with_history:  # After the counts, or a kill between the two would leave it ahead of them.
+                self._history.write()
+
+    def _collect(self, memories: Mapping[Key, Memory]) -> dict[Key, Json]:
+        """Their values, as of the moment at which their tallies went to the history."""
+        values = {}
+        for key, memory in memories.items():
+            values[key], tallies = memory.collect()
+            self._history.add_tallies(*key[:2], tallies)
+        return values
+
+    def _passing_memories(self) -> dict[Key, Memory]:
+        return {key: memory for key, (_, memory, _) in self._passing.items()}
+
+    def _write_counts(self, rows: list[Any]) -> None:
+        if rows != self._written:
+            journal = self._history.journal()
             try:
-                _write(self._path, {"format": FORMAT, "counts": rows, "crc32": _checksum(rows)})
+                stored = {"format": FORMAT, "counts": rows, "crc32": _checksum(rows)}
+                _write(self._path, stored | {"journal": journal, "journal_crc32": _checksum(journal)})
                 self._written, self._error = rows, None
             except OSError as error:
                 if not self._error:
@@ -117,7 +165,8 @@ class Counts:
             return []
 
     def _reset(self, requests: list[Path]) -> None:
-        counting = self._durable | {key: memory for key, (_, memory, counts) in self._passing.items() if counts}
+        counting = {key: memory for key, memory in self._durable.items() if key not in self._not_counts}
+        counting |= {key: memory for key, (_, memory, counts) in self._passing.items() if counts}
         for path in requests:
             try:
                 asked = json.loads(path.read_bytes())
@@ -154,7 +203,7 @@ class Counts:
         log.error("%s", loss)
 
 
-def _checksum(rows: list[Any]) -> int:
+def _checksum(rows: object) -> int:
     return zlib.crc32(json.dumps(rows, sort_keys=True).encode())
 
 

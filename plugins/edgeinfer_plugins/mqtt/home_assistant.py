@@ -14,7 +14,7 @@ _STATE_CLASSES = {"total": "total_increasing", "count": "measurement"}
 
 
 class Discovery:
-    def __init__(self, prefix: str, root: str, device_id: str, *, snapshots: bool) -> None:
+    def __init__(self, prefix: str, root: str, device_id: str, *, snapshots: bool | None) -> None:
         self._root, self._device_id, self._snapshots = root, device_id, snapshots
         self._id = _identifier("edgeinfer", device_id)
         self.config_topic, self.birth_topic = f"{prefix}/device/{self._id}/config", f"{prefix}/status"
@@ -37,10 +37,8 @@ class Discovery:
             stubs = {key: {"p": each.get("p")} for key, each in gone.items()}
             yield Publication(self.config_topic, _encode(config | {"cmps": components | stubs}))
         yield Publication(self.config_topic, _encode(config), retain=True)
-        for topic in {str(each.get("state_topic")) for each in gone.values()} - {
-            each.get("state_topic") for each in components.values()
-        }:
-            if topic.startswith(f"{self._root}/state/"):
+        for topic in _topics_of(gone) - _topics_of(components):
+            if topic.startswith((f"{self._root}/state/", f"{self._root}/pictures/")):
                 yield Publication(topic, b"", retain=True)
 
     def _components(self, sources: Json) -> Iterator[tuple[str, Json]]:
@@ -79,23 +77,38 @@ class Discovery:
                     yield self._entity(
                         [source, node, reading["kind"], reading["title"]], name, common | _sensor(reading)
                     )
-                if about["events"] and self._snapshots:
+                if about.get("alerts"):
+                    yield from self._of_a_rule(source, node, about["alerts"], online)
+                elif about["events"] and self._snapshots:
                     image = {"p": "image", "image_topic": f"{self._root}/snapshots/{place}/+", "availability": [online]}
                     yield self._entity([source, node, "snapshot"], f"{source} {node} snapshot", image)
+
+    def _of_a_rule(self, source: str, node: str, types: list[str], online: Json) -> Iterator[tuple[str, Json]]:
+        # All of a source's events share a topic, and Home Assistant passes over an empty payload.
+        own = f"dict(value_json, event_type=value_json.type) | tojson if value_json.node == {_literal(node)} else ''"
+        event = {"p": "event", "event_types": types, "value_template": f"{{{{ {own} }}}}", "availability": [online]}
+        topic = f"{self._root}/events/{topic_level(source)}"
+        yield self._entity([source, node, "event"], f"{source} {node} event", event | {"state_topic": topic})
+        if self._snapshots is not False:
+            topic = f"{self._root}/pictures/{topic_level(source)}/{topic_level(node)}"
+            yield self._entity(
+                [source, node, "picture"], f"{source} {node} picture", {"p": "image", "image_topic": topic}
+            )
 
     def _entity(self, parts: list[str], name: str, keys: Json) -> tuple[str, Json]:
         key = _identifier(*parts)
         return key, {"name": name, "unique_id": f"{self._id}_{key}", **keys}
 
 
+def _topics_of(components: Json) -> set[str]:
+    return {str(each.get("state_topic") or each.get("image_topic")) for each in components.values()}
+
+
 def _sensor(reading: Json) -> Json:
     value = "value_json" + "".join(f"[{_literal(key)}]" for key in reading["keys"])
-    if reading["kind"] == "flag":
-        return {
-            "p": "binary_sensor",
-            "device_class": "occupancy",
-            "value_template": f"{{{{ 'ON' if {value} else 'OFF' }}}}",
-        }
+    if reading["kind"] in ("flag", "alarm"):
+        binary = {"p": "binary_sensor", "value_template": f"{{{{ 'ON' if {value} else 'OFF' }}}}"}
+        return binary | ({"device_class": "occupancy"} if reading["kind"] == "flag" else {})
     sensor = {"p": "sensor", "value_template": f"{{{{ {value} }}}}"}
     return sensor | ({"state_class": _STATE_CLASSES[reading["kind"]]} if reading["kind"] in _STATE_CLASSES else {})
 

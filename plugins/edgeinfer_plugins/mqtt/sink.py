@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from pydantic import Field
 
-from edgeinfer.api import DeliveryError, Message, RejectedError, Sink, SinkContext, UnavailableError
+from edgeinfer.api import DeliveryError, Json, Message, RejectedError, Sink, SinkContext, UnavailableError
 from edgeinfer_plugins.mqtt.announced import AnnouncedDevices
 from edgeinfer_plugins.mqtt.announcer import Announcer
 from edgeinfer_plugins.mqtt.bans import Bans
@@ -34,7 +34,9 @@ _REMINDER_SECONDS = 8  # A little less than the time between two health messages
 class MqttOptions(BrokerOptions):
     topic: Topic | None = Field(default=None, description="The root of all topics. Default: edgeinfer/<device_id>.")
     retain: bool = Field(default=True, description="Set it to false if the broker's access rules forbid retaining.")
-    snapshots: bool = Field(default=False, description="Send a JPEG, at most 1280 wide, after each event.")
+    snapshots: bool | None = Field(
+        default=None, description="Send a JPEG after each event. Default: only each rule's last, to Home Assistant."
+    )
     home_assistant: bool = Field(default=False, description="Announce the device by discovery.")
     discovery_prefix: Topic = Field(default="homeassistant", description="Home Assistant's own topic.")
 
@@ -50,9 +52,9 @@ class Mqtt(Sink):
         self._client_id = options.client_id or f"edgeinfer-{context.instance_id}-{topic_level(context.name)}"
         self._offline = Publication(f"{self._root}/status", b"offline", retain=options.retain)
         self._online = self._offline._replace(payload=b"online")
-        self.kinds |= {
-            kind for kind, wanted in (("snapshot", options.snapshots), ("layout", options.home_assistant)) if wanted
-        }
+        has_pictures = options.home_assistant and options.snapshots is not False
+        optional = {"snapshot": options.snapshots, "layout": options.home_assistant, "alert": has_pictures}
+        self.kinds |= {kind for kind, wanted in optional.items() if wanted}
         discovery = Discovery(options.discovery_prefix, self._root, context.device_id, snapshots=options.snapshots)
         self._announcer = Announcer(
             discovery if options.home_assistant else None, AnnouncedDevices(context, options.address)
@@ -89,7 +91,7 @@ class Mqtt(Sink):
         self._reminded_at = time.monotonic()
 
     def deliver(self, batch: Sequence[Message]) -> None:
-        publications = [self._publication(message) for message in batch if message.kind != "layout"]
+        publications = [self._publication(message) for message in batch if _is_published(message)]
         layouts = [json.loads(message.payload) for message in batch if message.kind == "layout"]
         refusals = []
         with self._explaining() as connection:
@@ -106,6 +108,9 @@ class Mqtt(Sink):
                     refusals += connection.publish(part)
         if refusals:
             raise RejectedError(refusals[0], len(refusals))
+
+    def wants_alert(self, event: Json) -> bool:
+        return bool(event["type"] == "raised")
 
     def check(self) -> None:
         with self._explaining() as connection:
@@ -195,4 +200,12 @@ class Mqtt(Sink):
             node, _, event = message.subject.rpartition("/")
             topic = f"{self._root}/snapshots/{source}/{topic_level(node)}"
             return Publication(topic, message.payload, suffix=f"/{topic_level(event)}")
+        if message.kind == "alert":
+            topic = f"{self._root}/pictures/{source}/{topic_level(message.subject.rpartition('/')[0])}"
+            return Publication(topic, message.payload.partition(b"\n")[2], retain=True)
         return Publication(f"{self._root}/{message.kind}s/{source}", message.payload)
+
+
+def _is_published(message: Message) -> bool:
+    """An alert with no picture would only erase the last one."""
+    return message.kind != "layout" and not (message.kind == "alert" and not message.payload.partition(b"\n")[2])

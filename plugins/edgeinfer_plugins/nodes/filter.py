@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from pydantic import Field
 
-from edgeinfer.api import Detections, Fraction, Frame, Node, PluginOptions, Result
-from edgeinfer.vision import areas
+from edgeinfer.api import Array, ClassNames, Detections, Fraction, Frame, Input, Node, PluginOptions, Result
+from edgeinfer.vision import areas, intersections
+from edgeinfer_plugins.nodes.nesting import levels_of
+from edgeinfer_plugins.nodes.speed import SPEED
 
 
 class FilterOptions(PluginOptions):
+    classes: ClassNames = Field(default=None, description="Only these.")
     min_score: Fraction = Field(default=0, description="A weaker box goes.")
     min_area: Fraction = Field(default=0, description="As a fraction of the frame.")
     max_area: Fraction = Field(default=1, description="As a fraction of the frame.")
+    with_: ClassNames = Field(default=None, alias="with", description="A box of each of these lies mostly inside it.")
+    without: ClassNames = Field(default=None, description="No box of any of these lies mostly inside it.")
+    min_speed: float | None = Field(default=None, ge=0, description="In km/h, after a `speed` node.")
 
 
 class Filter(Node):
@@ -23,8 +31,34 @@ class Filter(Node):
     def __init__(self, options: FilterOptions) -> None:
         self._options = options
 
+    def check_input(self, given: Input) -> Iterator[tuple[str, str]]:
+        if self._options.min_speed is not None and SPEED not in given.columns:
+            yield "min_speed", f"{given.name} gives no speeds; put a `type: speed` node before this one"
+
     def process(self, frame: Frame, given: Result | None) -> Detections:
         assert isinstance(given, Detections)
         limits = self._options
         share = areas(given.boxes) / np.prod(frame.picture.size)
-        return given[(given.scores >= limits.min_score) & (share >= limits.min_area) & (share <= limits.max_area)]
+        is_kept = (given.scores >= limits.min_score) & (share >= limits.min_area) & (share <= limits.max_area)
+        if limits.classes:
+            is_kept &= np.array([label in limits.classes for label in given.labels], bool)
+        for label in limits.with_ or ():
+            is_kept &= _holds(given, label)
+        for label in limits.without or ():
+            is_kept &= ~_holds(given, label)
+        if limits.min_speed is not None:
+            speeds = given.columns[SPEED].values if SPEED in given.columns else [None] * len(given)
+            is_kept &= np.array([each is not None and each >= limits.min_speed for each in speeds], bool)
+        return given[is_kept]
+
+
+def _holds(found: Detections, label: str) -> Array:
+    """For each box, whether over half of another with this label lies inside it. That may be a cascade's."""
+    holds = np.zeros(len(found), bool)
+    for level in levels_of(found):
+        rows = [row for row, each in enumerate(level.labels) if each == label]
+        is_inside = intersections(found.boxes, level.boxes[rows]) > areas(level.boxes[rows]) / 2
+        if level is found:
+            is_inside[rows, range(len(rows))] = False
+        holds |= is_inside.any(axis=1)
+    return holds

@@ -5,21 +5,35 @@ from __future__ import annotations
 import math
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from functools import partial
 
 import numpy as np
 from pydantic import Field, field_validator
 
-from edgeinfer.api import Array, Detections, Event, Frame, Json, Node, Outline, Point, Reading, Result
-from edgeinfer_plugins.nodes.places import PlaceOptions, about_track
+from edgeinfer.api import (
+    Array,
+    Canvas,
+    Detections,
+    Event,
+    Frame,
+    Json,
+    Measure,
+    Node,
+    Outline,
+    PerSource,
+    Point,
+    Reading,
+    Result,
+)
+from edgeinfer_plugins.nodes.places import PlaceOptions, about_track, draw_anchors
 
 _NONE_YET = {"in": 0, "out": 0}
 
 
 class LineOptions(PlaceOptions):
-    points: list[Point] = Field(description="Its two ends. Drawn from top to bottom, left to right is `in`.")
+    points: PerSource[list[Point]] = Field(description="Its two ends. Drawn from top to bottom, left to right is `in`.")
     reset: str | None = Field(default=None, description="`daily`, or the local time of day, such as 04:00.")
 
     @field_validator("points")
@@ -42,15 +56,16 @@ class LineOptions(PlaceOptions):
         return "00:00" if reset == "daily" else reset
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Crossings(Result):
     kind = "crossings"
 
     by_class: dict[str, dict[str, int]]
     crossed: Sequence[Event]
-    points: Sequence[Point]
+    options: LineOptions
     withheld: int = 0
     """How many crossings weren't counted, since the tracker doubted that it was one object on both sides."""
+    boxes: Array = field(default_factory=lambda: np.zeros((0, 4)))
 
     def to_json(self) -> Json:
         return {
@@ -64,10 +79,16 @@ class Crossings(Result):
     def events(self) -> Sequence[Event]:
         return self.crossed
 
+    def measures(self) -> Sequence[Measure]:
+        return ()  # They go through the node's memory, with the counts themselves.
+
+    def draw_on(self, canvas: Canvas) -> None:
+        draw_anchors(canvas, self.options, self.boxes)
+
     def outline(self) -> Outline:
         caption = "in {in}, out {out}".format_map(self.to_json()["counts"])
         return Outline(
-            caption + f", {self.withheld} withheld" * bool(self.withheld), self.points, lit=bool(self.crossed)
+            caption + f", {self.withheld} withheld" * bool(self.withheld), self.options.points, lit=bool(self.crossed)
         )
 
 
@@ -90,6 +111,7 @@ class Line(Node):
     accepts, produces = Detections.kind, Crossings.kind
     stateful = counts = raises_events = True
     tracks = "needs"
+    event_types, measures = ("crossed",), ("in", "out")
     readings = (Reading(("counts", "in"), "total", "in"), Reading(("counts", "out"), "total", "out"))
 
     def __init__(self, options: LineOptions) -> None:
@@ -123,13 +145,27 @@ class Line(Node):
             # In a doorway, people vanish as soon as they are across.
             if _has_crossed(walker := self._walkers.pop(track), walker.across, walker.along, margin=0):
                 passed.append((walker, {"track_id": track, "label": walker.label}))
+        passed = [(walker, about) for walker, about in passed if self._options.takes(walker.label)]
         crossed = [
             Event("crossed", {"direction": "in" if walker.is_in else "out", **about})
             for walker, about in passed
             if not walker.is_doubtful
         ]
-        kept = self.memory.update(partial(_counted, crossed, len(passed) - len(crossed), self._day_of(frame)))
-        return Crossings(kept.get("by_class", {}), crossed, self._options.points, kept.get("withheld", 0))
+        kept = self.memory.update(
+            partial(_counted, crossed, len(passed) - len(crossed), self._day_of(frame)),
+            [Measure(about["label"], about["direction"], 1) for _, about in crossed],
+            frame.moment,
+        )
+        return Crossings(kept.get("by_class", {}), crossed, self._options, kept.get("withheld", 0), given.boxes)
+
+    def outline(self) -> Outline:
+        return self._remembered().outline()
+
+    def remembered_state(self) -> Json:
+        return self._remembered().state()
+
+    def _remembered(self) -> Crossings:
+        return Crossings(self.memory.value.get("by_class", {}), (), self._options, self.memory.value.get("withheld", 0))
 
     def _places(self, boxes: Array, frame: Frame) -> Iterator[tuple[float, float]]:
         """How many pixels each is past the line, and how far along it, from 0 to 1."""

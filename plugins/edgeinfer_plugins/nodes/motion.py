@@ -19,6 +19,7 @@ from edgeinfer.api import (
     Gate,
     Json,
     Node,
+    PerSource,
     Picture,
     PluginOptions,
     Polygon,
@@ -36,7 +37,7 @@ _GRADUAL_GAIN = 1.25
 class MotionOptions(PluginOptions):
     threshold: int = Field(default=25, ge=1, le=255, description="The change in brightness, of 255, that counts.")
     min_area: Fraction = Field(default=0.0005, description="The share of the frame that has to change.")
-    mask: list[Polygon] = Field(default=[], description="Polygons to ignore, such as a clock or a tree.")
+    mask: PerSource[list[Polygon]] = Field(default=[], description="Polygons to ignore, such as a clock or a tree.")
     interval: Seconds = Field(default=30, description="Seconds after which a frame passes, whatever it shows.")
     hold: float = Field(default=0, ge=0, description="Seconds for which frames keep passing after a change.")
     idle: Literal["all", "keyframes"] = Field(default="all", description="Which frames of a still video are decoded.")

@@ -8,9 +8,10 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from edgeinfer.api import Array, Detections, Json, PluginOptions, Result
+from edgeinfer.api import Array, Canvas, ClassNames, Detections, Json, PluginOptions, Result
 
 _ANCHORS = {"bottom": (0.5, 1), "center": (0.5, 0.5), "top": (0.5, 0), "left": (0, 0.5), "right": (1, 0.5)}
+_ANCHOR_COLOR = (120, 210, 255)
 
 
 class PlaceOptions(PluginOptions):
@@ -20,11 +21,15 @@ class PlaceOptions(PluginOptions):
     margin: float = Field(
         default=0.25, ge=0, le=2, description="How far past the edge counts as across, in shorter sides of the box."
     )
+    classes: ClassNames = Field(default=None, description="Only these, after `by`. Default: all.")
     by: str | None = Field(default=None, description="Count by the answer of this classifier on the crops.")
 
     @property
     def classifiers(self) -> dict[str, str]:
         return {"by": self.by} if self.by else {}
+
+    def takes(self, label: str) -> bool:
+        return self.classes is None or label in self.classes
 
     def relabelled(self, tracks: Detections) -> Detections:
         """An object that the classifier has no answer for keeps its own label."""
@@ -52,7 +57,16 @@ def about_track(tracks: Detections, row: int) -> Json:
         about["labels"] = votes
     if texts := {node: state["text"] for node, state in states.items() if state.get("text")}:
         about["texts"] = texts
+    if (speeds := tracks.columns.get("speed_kmh")) and speeds.values[row] is not None:
+        about |= speeds.to_json("speed_kmh", speeds.values[row])
     return about
+
+
+def draw_anchors(canvas: Canvas, options: PlaceOptions, boxes: Array) -> None:
+    """A dot on the point of each box that is tested, which shows why a line drawn across the objects counts nothing."""
+    diamond = np.array([[-1, 0], [0, -1], [1, 0], [0, 1]])
+    for anchor, size in zip(options.anchors(boxes), (boxes[:, 2:] - boxes[:, :2]).max(axis=1, initial=0), strict=True):
+        canvas.fill(anchor + diamond * np.clip(size / 16, 4, 14), _ANCHOR_COLOR)
 
 
 def _state_of(result: Result | None) -> Json:

@@ -75,6 +75,7 @@ class Read(Node):
     Options = ReadOptions
     accepts, produces = Detections.kind, LatestText.kind
     stateful = raises_events = True
+    event_types = ("read", "unread")
     tracks = "needs"
     readings = (Reading(("text",), "text"),)
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from edgeinfer.api import Classes, Event, Fraction, Frame, Json, Node, Outline, PluginOptions, Reading, Result
+from edgeinfer.api import Classes, Event, Fraction, Frame, Json, Measure, Node, Outline, PluginOptions, Reading, Result
 
 
 class StateOptions(PluginOptions):
@@ -33,6 +33,10 @@ class Condition(Result):
     def events(self) -> Sequence[Event]:
         return self.changes
 
+    def measures(self) -> list[Measure]:
+        shares = [Measure(self.label, "share", 1, "level")] if self.label else []
+        return shares + [Measure(about["to"], kind, 1) for kind, about in self.changes]
+
     def outline(self) -> Outline:
         return Outline(self.label or "unknown", lit=bool(self.changes))
 
@@ -47,6 +51,7 @@ class State(Node):
     Options = StateOptions
     accepts, produces = Classes.kind, Condition.kind
     stateful = raises_events = True
+    event_types = ("changed",)
     readings = (Reading(("state",), "text"),)
 
     def __init__(self, options: StateOptions) -> None:

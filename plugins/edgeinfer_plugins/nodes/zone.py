@@ -4,30 +4,46 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 from pydantic import Field
 
-from edgeinfer.api import Detections, Event, Frame, Json, Node, Outline, Point, Polygon, Reading, Result, Seconds
-from edgeinfer_plugins.nodes.places import PlaceOptions, about_track
+from edgeinfer.api import (
+    Array,
+    Canvas,
+    Detections,
+    Event,
+    Frame,
+    Json,
+    Measure,
+    Node,
+    Outline,
+    PerSource,
+    Polygon,
+    Reading,
+    Result,
+    Seconds,
+)
+from edgeinfer_plugins.nodes.places import PlaceOptions, about_track, draw_anchors
 
 
 class ZoneOptions(PlaceOptions):
-    points: Polygon = Field(description="Its corners, in order around it.")
+    points: PerSource[Polygon] = Field(description="Its corners, in order around it.")
     loiter: Seconds = Field(default=60, description="Seconds inside after which an object raises `loitering`.")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Occupancy(Result):
     kind = "occupancy"
 
     by_class: dict[str, int]
     happened: Sequence[Event]
-    points: Sequence[Point]
+    options: ZoneOptions
     next_loitering: float
+    boxes: Array
 
     def to_json(self) -> Json:
         return {"count": sum(self.by_class.values()), "by_class": self.by_class}
@@ -38,8 +54,21 @@ class Occupancy(Result):
     def events(self) -> Sequence[Event]:
         return self.happened
 
+    def measures(self) -> Iterator[Measure]:
+        for label, count in self.by_class.items():
+            yield Measure(label, "occupancy", count, "level")
+            yield Measure(label, "peak", count, "peak")
+        for kind, about in self.happened:
+            if kind == "left":
+                yield Measure(about["label"], "dwell_s", about["dwell_s"], "mean")
+            else:
+                yield Measure(about["label"], kind, 1)
+
+    def draw_on(self, canvas: Canvas) -> None:
+        draw_anchors(canvas, self.options, self.boxes)
+
     def outline(self) -> Outline:
-        return Outline(str(sum(self.by_class.values())), self.points, lit=bool(self.by_class))
+        return Outline(str(sum(self.by_class.values())), self.options.points, lit=bool(self.by_class))
 
     def good_until(self) -> float:
         return self.next_loitering
@@ -61,6 +90,7 @@ class Zone(Node):
     accepts, produces = Detections.kind, Occupancy.kind
     stateful = raises_events = True
     tracks = "needs"
+    event_types, measures = ("entered", "loitering", "left"), ("occupancy", "entered")
     readings = (Reading(("count",), "count"), Reading(("count",), "flag", "occupied"))
 
     def __init__(self, options: ZoneOptions) -> None:
@@ -77,6 +107,9 @@ class Zone(Node):
         happened = [self._leave(track) for track in sorted(stays.keys() - given.tracking.alive)]
         anchors, margins = options.anchors(given.boxes).tolist(), options.margins(given.boxes).tolist()
         for row, track in enumerate(given.track_ids.tolist()):
+            if not options.takes(given.labels[row]):  # Its label may have changed since it came.
+                happened += [self._leave(track)] if track in stays else []
+                continue
             is_inside = cv2.pointPolygonTest(polygon, anchors[row], False) >= 0
             if (stay := stays.get(track)) is None:
                 if is_inside:
@@ -91,7 +124,10 @@ class Zone(Node):
                 happened.append(Event("loitering", about_track(given, row) | {"dwell_s": round(now - stay.since, 2)}))
         by_class = Counter(stay.label for stay in stays.values())
         earliest = min((stay.since for stay in stays.values() if not stay.loitering), default=math.inf)
-        return Occupancy(dict(sorted(by_class.items())), happened, options.points, earliest + options.loiter)
+        return Occupancy(dict(sorted(by_class.items())), happened, options, earliest + options.loiter, given.boxes)
+
+    def outline(self) -> Outline:
+        return Outline("", self._options.points)
 
     def _leave(self, track: int, about: Json | None = None) -> Event:
         stay = self._stays.pop(track)

@@ -2,7 +2,9 @@
 
 from edgeinfer.api import Sink, hookimpl
 from edgeinfer_plugins.mqtt.sink import Mqtt
+from edgeinfer_plugins.sinks.clips.sink import Clips
 from edgeinfer_plugins.sinks.file import File
+from edgeinfer_plugins.sinks.ntfy import Ntfy
 from edgeinfer_plugins.sinks.snapshots import Snapshots
 from edgeinfer_plugins.sinks.stdout import Stdout
 from edgeinfer_plugins.sinks.webhook import Webhook
@@ -10,4 +12,4 @@ from edgeinfer_plugins.sinks.webhook import Webhook
 
 @hookimpl
 def edgeinfer_sinks() -> list[type[Sink]]:
-    return [File, Mqtt, Snapshots, Stdout, Webhook]
+    return [Clips, File, Mqtt, Ntfy, Snapshots, Stdout, Webhook]

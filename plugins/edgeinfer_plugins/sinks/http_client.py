@@ -47,22 +47,24 @@ class HttpClient:
             self._socket = self._tls.wrap_socket(self._socket, server_hostname=self._host)
         return self._socket
 
-    def post(self, target: str, body: bytes, headers: Mapping[str, str], deadline: float) -> HTTPResponse:
+    def send(self, method: str, target: str, body: bytes, headers: Mapping[str, str], deadline: float) -> HTTPResponse:
         """Returns the answer's status and headers. Its body is thrown away."""
         if self._socket:
             with suppress(*_HANG_UPS):  # Servers close idle connections, which is no outage.
-                return self._post(_Exchange(self._socket, deadline), target, body, headers)
-        return self._post(_Exchange(self.connect(deadline), deadline), target, body, headers)
+                return self._send(_Exchange(self._socket, deadline), method, target, body, headers)
+        return self._send(_Exchange(self.connect(deadline), deadline), method, target, body, headers)
 
     def close(self) -> None:
         if self._socket:
             self._socket.close()
             self._socket = None
 
-    def _post(self, exchange: _Exchange, target: str, body: bytes, headers: Mapping[str, str]) -> HTTPResponse:
+    def _send(
+        self, exchange: _Exchange, method: str, target: str, body: bytes, headers: Mapping[str, str]
+    ) -> HTTPResponse:
         connection = HTTPConnection(self._host, self._port)
         connection.sock, connection.default_port = exchange, self._default_port
-        connection.request("POST", target, body, headers)
+        connection.request(method, target, body, headers)
         with connection.getresponse() as answer:
             if not self._skip_body(answer, exchange) or answer.will_close:
                 self.close()

@@ -142,7 +142,7 @@ class Files(Source):
         else:
             from edgeinfer_plugins.sources.video_file import read_video
 
-            yield from read_video(file, self._options.decode_threads, self._options.value_range, lambda: self.stillness)
+            yield from read_video(file, self._options.decode_threads, self._options.value_range, self)
 
 
 def _exists(path: str) -> bool:

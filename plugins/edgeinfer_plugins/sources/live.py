@@ -11,7 +11,8 @@ from pydantic import Field
 
 from edgeinfer.api import Capture, Captures, Damage, InputError, PluginOptions, Seconds
 from edgeinfer.vision import StoredPicture, ValueRange
-from edgeinfer_plugins.sources.idling import AskStillness, Decoded, IdlingDecoder
+from edgeinfer_plugins.sources.idling import Decoded, IdlingDecoder
+from edgeinfer_plugins.sources.tap import Host, Tap
 
 _CAUGHT_UP_SECONDS, _SLACK_SECONDS = 0.02, 1
 
@@ -101,13 +102,15 @@ def read_live(
     options: LiveOptions,
     deadline: Deadline,
     stop: Event,
-    stillness: AskStillness,
+    host: Host,
 ) -> Captures:
     """`packets` yields None each time that it has waited in vain for a while."""
     from edgeinfer_plugins.sources.video_decoder import VideoDecoder
 
-    decoder = IdlingDecoder(VideoDecoder(container, options.decode_threads, options.value_range), stillness)
-    lateness = _Lateness()
+    decoder = IdlingDecoder(
+        VideoDecoder(container, options.decode_threads, options.value_range), lambda: host.stillness
+    )
+    lateness, tap = _Lateness(), Tap(host, decoder.stream)
 
     def passed_on(results: Iterable[Decoded | Damage]) -> Captures:
         for decoded in results:
@@ -121,6 +124,7 @@ def read_live(
         for packet in packets:
             if packet is not None and packet.stream_index == decoder.stream.index:
                 deadline.note_data()
+                tap.offer(packet, time.monotonic())
                 yield from passed_on(decoder.decode(packet))
                 if decoder.is_idle:
                     deadline.note_picture()

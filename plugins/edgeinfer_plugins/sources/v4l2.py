@@ -86,9 +86,7 @@ class V4l2(Source):
         try:
             if container := self._wait_for_opening(deadline, stop):
                 with container:
-                    yield from read_live(
-                        container, _packets(container, options.uri), options, deadline, stop, lambda: self.stillness
-                    )
+                    yield from read_live(container, _packets(container, options.uri), options, deadline, stop, self)
         except av.FFmpegError as error:
             raise _explain(options.uri, error.errno, error.strerror) from None
 

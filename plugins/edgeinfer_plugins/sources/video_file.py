@@ -11,7 +11,8 @@ import av
 
 from edgeinfer.api import Capture, Damage, InputError
 from edgeinfer.vision import ValueRange
-from edgeinfer_plugins.sources.idling import AskStillness, IdlingDecoder
+from edgeinfer_plugins.sources.idling import IdlingDecoder
+from edgeinfer_plugins.sources.tap import Host, Tap
 from edgeinfer_plugins.sources.video_decoder import VideoDecoder, open_container
 
 # FFmpeg also takes playlists, which open other files and addresses, and shows text files as video.
@@ -24,13 +25,14 @@ _MISSING_SECONDS = 1.0
 
 
 def read_video(
-    file: str, threads: int, value_range: ValueRange = None, stillness: AskStillness = lambda: None
+    file: str, threads: int, value_range: ValueRange = None, host: Host | None = None
 ) -> Iterator[Capture | Damage]:
     try:
         with _open(file) as container:
-            yield from _captures(
-                container, file, IdlingDecoder(VideoDecoder(container, threads, value_range), stillness)
+            decoder = IdlingDecoder(
+                VideoDecoder(container, threads, value_range), lambda: host.stillness if host else None
             )
+            yield from _captures(container, file, decoder, Tap(host, decoder.stream, file))
     except av.FFmpegError as error:
         reason = f"this is not a picture or video that can be read ({error.strerror}); is it whole?"
         yield Capture.unreadable(file, reason)
@@ -59,13 +61,15 @@ def _open(file: str) -> Any:
     return open_container(str(Path(file).absolute()), _ONLY_VIDEO)
 
 
-def _captures(container: Any, file: str, decoder: IdlingDecoder) -> Iterator[Capture | Damage]:
+def _captures(container: Any, file: str, decoder: IdlingDecoder, tap: Tap) -> Iterator[Capture | Damage]:
     stream = decoder.stream
     interval = 1 / float(stream.guessed_rate or 25)
     origin, offset, packets, last_duration = None, -interval, 0, interval
     for packet in container.demux(stream):
         packets += packet.size > 0
         last_duration = float(packet.duration * stream.time_base) if packet.duration else last_duration
+        stamped = offset if origin is None or packet.pts is None else float(packet.pts * stream.time_base) - origin
+        tap.offer(packet, max(stamped, offset))
         for decoded in decoder.decode(packet):
             if isinstance(decoded, Damage):
                 yield Damage(f"{file}: {decoded.reason} after {max(offset, 0):.1f} s")

@@ -151,3 +151,38 @@ def test_entities_that_leave_the_config_are_removed(broker, start, how):
     assert removal == last | gone
     assert last.keys() == first.keys() - gone.keys()
     wait_for(lambda: not broker.retained("edgeinfer/box/state/cam/bay"))
+
+
+RULE = {"type": "rule", "input": "bay", "at_least": 1}
+
+
+def test_nodes_and_events_narrow_a_sink():
+    def records(**keys):
+        return run({"out": {"type": "stdout", **keys}}, bay=ZONE, busy=RULE).records
+
+    of_the_rule = records(nodes="busy", publish="changes")
+    assert [(each["results"], [event["type"] for event in each["events"]]) for each in of_the_rule] == [
+        ({"busy": {"active": False}}, []),
+        ({"busy": {"active": True}}, ["raised"]),
+    ]
+    (entered,) = records(events="entered")
+    assert (list(entered["results"]), len(entered["events"])) == (["tracks", "door", "bay", "busy"], 1)
+    assert [each["type"] for each in records(nodes=["door", "busy"], publish="events")] == ["crossed", "raised"]
+
+
+def test_home_assistant_gets_a_rules_state_its_events_and_its_last_picture(broker):
+    reader = broker.subscribe()
+    name = ODD.replace("/", "")
+    run({"broker": {"uri": broker.uri, "home_assistant": True, "nodes": ["door", name]}}, bay=ZONE, **{name: RULE})
+    wait_for(lambda: ("edgeinfer/box/status", "offline") in reader.messages())
+    entities = {each["p"]: each for each in reader.records("/config")[-1]["cmps"].values() if name in each["name"]}
+
+    def rendered(platform, payload):
+        return jinja2.Template(entities[platform]["value_template"]).render(value_json=payload)
+
+    assert rendered("binary_sensor", json.loads(broker.retained(entities["binary_sensor"]["state_topic"]))) == "ON"
+    crossed, raised = (rendered("event", each) for each in reader.records(entities["event"]["state_topic"]))
+    assert (crossed, json.loads(raised)["event_type"]) == ("", entities["event"]["event_types"][0])
+    fetch = broker.client("mosquitto_sub", "-t", entities["image"]["image_topic"], "-C", 1, "-N", "-W", 5)
+    assert Image.open(io.BytesIO(subprocess.run(fetch, capture_output=True).stdout)).size == (320, 240)
+    assert "edgeinfer/box/state/cam/bay" not in dict(reader.messages())

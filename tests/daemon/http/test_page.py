@@ -45,20 +45,20 @@ def test_the_page_shows_the_camera_its_counts_and_events_and_gives_yaml_that_run
     picture = page.locator(".view img")
     expect(picture).to_have_js_property("naturalWidth", 640)
     expect(picture).not_to_have_attribute("src", picture.get_attribute("src"))
-    assert (page.locator("img").count(), page.locator("b").count()) == (1, 0)
+    assert (page.locator("img[src=x]").count(), page.locator("b").count()) == (0, 0)
 
     drawn, box = {}, picture.bounding_box()
     for x, y in (0.25, 0.1), (0.25, 0.9), (0.75, 0.5):
         page.locator(".view svg").click(position={"x": box["width"] * x, "y": box["height"] * y})
         if "type:" in (text := page.locator(".sketch pre").text_content()):
             drawn |= yaml.safe_load(text)
-    assert [each for point in drawn["new-zone"]["points"] for each in point] == pytest.approx(
+    assert [each for point in drawn["zone-1"]["points"] for each in point] == pytest.approx(
         [0.25, 0.1, 0.25, 0.9, 0.75, 0.5], abs=0.01
     )
     pasted = json.loads(config(port, token=TOKEN))
     pasted["graph"] |= drawn
     assert daemon.reload(json.dumps(pasted))["ok"]
-    expect(page.locator(".counts dt")).to_have_text(["tracks", "door", "new-line", "new-zone"])
+    expect(page.locator(".counts dt")).to_have_text(["tracks", "door", "line-1", "zone-1"])
 
     page.set_viewport_size({"width": 360, "height": 740})
     assert page.evaluate("document.documentElement.scrollWidth") <= 360

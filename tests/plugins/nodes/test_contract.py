@@ -8,7 +8,7 @@ import pytest
 
 from edgeinfer.api import Text, Tracking
 from edgeinfer.testing import NodeContract
-from edgeinfer_plugins.nodes import Filter, Line, Motion, Read, State, Track, Zone
+from edgeinfer_plugins.nodes import Blur, Filter, Line, Motion, Read, Rule, Speed, State, Track, Zone
 from tests.support.walks import detections, person
 
 
@@ -43,3 +43,19 @@ class TestLine(NodeContract):
 
 class TestZone(NodeContract):
     plugin, options = Zone, MappingProxyType({"points": [[0.3, 0], [0.6, 0], [0.6, 1], [0.3, 1]]})
+
+
+class TestBlur(NodeContract):
+    plugin = Blur
+
+
+class TestRule(NodeContract):
+    plugin, options = Rule, MappingProxyType({"at_least": 1, "for": 0.3})
+
+
+class TestRuleForEach(NodeContract):
+    plugin, options = Rule, MappingProxyType({"each": True})
+
+
+class TestSpeed(NodeContract):
+    plugin, options = Speed, MappingProxyType({"points": [[0, 0], [1, 0], [1, 1], [0, 1]], "metres": [10, 10]})

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from edgeinfer.api import SinkContext
-from edgeinfer.testing import SinkContract
-from edgeinfer_plugins.sinks import File, Mqtt, Snapshots, Stdout, Webhook
+from edgeinfer.testing import ObserverContract, SinkContract
+from edgeinfer_plugins.sinks import Clips, File, Mqtt, Ntfy, Snapshots, Stdout, Webhook
 from tests.support.commands import json_lines, wait_for
 from tests.support.servers import WebServer
 
@@ -83,3 +83,27 @@ class TestMqttEvents(TestMqtt):
     def received(self, broker):
         reader = broker.subscribe()
         return lambda count: wait_for(lambda: len(events := reader.records("/events/")) >= count and events)
+
+
+class TestNtfy(SinkContract):
+    plugin, message_kind = Ntfy, "alert"
+
+    @pytest.fixture
+    def options(self, ntfy):
+        return {"uri": ntfy.uri}
+
+    @pytest.fixture
+    def received(self, ntfy):
+        return lambda _: list(map(ntfy.picture, ntfy.messages()))
+
+
+class TestClips(ObserverContract):
+    plugin = Clips
+
+    @pytest.fixture
+    def options(self):
+        return {"path": "clips"}
+
+    @pytest.fixture
+    def written(self):
+        return lambda: list(Path("clips").glob("*.mp4"))

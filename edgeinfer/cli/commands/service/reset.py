@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -23,10 +22,10 @@ def reset(
     """Set the counts of a config's lines to zero."""
     terminal = Terminal(as_json=as_json)
     from edgeinfer.api import EdgeInferError, describe, suggest
+    from edgeinfer.cli.commands.service.state_folder import find_state
     from edgeinfer.config.plan import ModelPlan
     from edgeinfer.config.reader import read_config
     from edgeinfer.daemon.state.counts import request_reset
-    from edgeinfer.daemon.status_socket import ask_daemons
     from edgeinfer.registry import Registry
 
     plan = read_config(config, Registry())  # Its faults, such as a secret that only the service has, don't matter.
@@ -39,12 +38,7 @@ def reset(
     if source and source not in sources:
         raise EdgeInferError(f"nothing is counted on a source {source}; {suggest(source, sources)}")
 
-    running = next((each["state_dir"] for each in ask_daemons(config) if each.get("state_dir")), None)
-    state_dir = Path(running or plan.state_dir)
-    if not (running or state_dir.is_dir()):
-        raise EdgeInferError(
-            f"no daemon runs {config}, and {state_dir} holds no counts; if it is a service's, start that"
-        )
+    state_dir, running = find_state(plan, "counts")
     try:
         request = request_reset(state_dir, node, source)
     except OSError as error:

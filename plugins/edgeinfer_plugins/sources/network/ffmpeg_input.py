@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from threading import Event
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,10 +13,10 @@ from urllib.parse import urlsplit
 import av
 
 from edgeinfer.api import Captures, InputError, LoginError
-from edgeinfer_plugins.sources.idling import AskStillness
 from edgeinfer_plugins.sources.live import Deadline, read_live
 from edgeinfer_plugins.sources.network.options import StreamOptions
 from edgeinfer_plugins.sources.network.refusals import refusal
+from edgeinfer_plugins.sources.tap import Host, Tap
 from edgeinfer_plugins.sources.video_decoder import open_container
 
 _SETTINGS = {
@@ -34,8 +35,30 @@ _FIXES = {
 }
 
 
-def read_address(options: StreamOptions, deadline: Deadline, stop: Event, stillness: AskStillness) -> Captures:
+def read_address(options: StreamOptions, deadline: Deadline, stop: Event, host: Host) -> Captures:
     """FFmpeg makes the connection."""
+    with _connected(options, deadline) as container:
+        yield from read_live(container, _packets(container), options, deadline, stop, host)
+
+
+def tap_address(options: StreamOptions, deadline: Deadline, stop: Event, host: Host) -> Generator[None, None, None]:
+    """Offers its packets as the main stream's, and decodes none. Yields after each."""
+    with _connected(options, deadline) as container:
+        stream = next(iter(container.streams.video), None)
+        if not (stream and stream.codec_context and (tap := Tap(host, stream, is_main=True)).is_playable):
+            raise InputError("it has no H.264 or H.265 video, which clips are cut from; set the camera to one of those")
+        for packet in _packets(container):
+            if packet is not None and packet.stream_index == stream.index:
+                tap.offer(packet, time.monotonic())
+                deadline.note_picture()
+                yield
+            if stop.is_set():
+                return
+            deadline.check()
+
+
+@contextmanager
+def _connected(options: StreamOptions, deadline: Deadline) -> Iterator[Any]:
     settings = _SETTINGS | {"rtsp_transport": options.transport}
     if options.checks_certificate:
         from edgeinfer_plugins.sources.network.tls import ffmpeg_settings
@@ -48,7 +71,7 @@ def read_address(options: StreamOptions, deadline: Deadline, stop: Event, stilln
         with open_container(options.address(), settings, timeout=timeouts) as container:
             opened = True
             deadline.note_answer()
-            yield from read_live(container, _packets(container), options, deadline, stop, stillness)
+            yield container
     except av.FFmpegError as error:
         # Its text holds the password, and a time-out can surface as any kind of error.
         if isinstance(error, av.ExitError) or (not opened and deadline.seconds_left() <= 0):
@@ -57,13 +80,13 @@ def read_address(options: StreamOptions, deadline: Deadline, stop: Event, stilln
 
 
 def read_pieces(
-    pieces: Iterator[bytes], options: StreamOptions, deadline: Deadline, stop: Event, stillness: AskStillness
+    pieces: Iterator[bytes], options: StreamOptions, deadline: Deadline, stop: Event, host: Host
 ) -> Captures:
     """The connection is made already, and keeps to the deadline by itself."""
     file = _PiecesAsFile(pieces, urlsplit(options.uri).path)
     try:
         with open_container(file, _SETTINGS | {"format_whitelist": _without_playlists()}) as container:
-            yield from read_live(container, container.demux(), options, deadline, stop, stillness)
+            yield from read_live(container, container.demux(), options, deadline, stop, host)
     except (av.FFmpegError, InputError) as error:
         if not file.error:
             raise (error if isinstance(error, InputError) else _explain(error, options)) from None

@@ -6,12 +6,12 @@ from http.client import BadStatusLine, HTTPException
 from threading import Event
 
 from edgeinfer.api import Captures, InputError, describe
-from edgeinfer_plugins.sources.idling import AskStillness
 from edgeinfer_plugins.sources.live import Deadline, read_stills
 from edgeinfer_plugins.sources.network.http_client import HttpClient
 from edgeinfer_plugins.sources.network.http_media import HttpMedia
 from edgeinfer_plugins.sources.network.http_response import StoppedError
 from edgeinfer_plugins.sources.network.options import StreamOptions
+from edgeinfer_plugins.sources.tap import Host
 
 
 class HttpCamera:
@@ -22,15 +22,15 @@ class HttpCamera:
         self._client = HttpClient(options)
         self.gives_snapshots = False
 
-    def captures(self, deadline: Deadline, stop: Event, stillness: AskStillness) -> Captures:
+    def captures(self, deadline: Deadline, stop: Event, host: Host) -> Captures:
         try:
-            yield from self._read(deadline, stop, stillness)
+            yield from self._read(deadline, stop, host)
         except StoppedError:
             return
         except (OSError, HTTPException) as error:
             raise InputError(f"{describe(error)}; check the camera") from None
 
-    def _read(self, deadline: Deadline, stop: Event, stillness: AskStillness) -> Captures:
+    def _read(self, deadline: Deadline, stop: Event, host: Host) -> Captures:
         self.gives_snapshots = False
         try:
             with self._client.get(deadline, stop) as response:
@@ -45,11 +45,11 @@ class HttpCamera:
                     from edgeinfer_plugins.sources.network.ffmpeg_input import read_pieces
 
                     deadline.note_answer()
-                    yield from read_pieces(media.pieces(), self._options, deadline, stop, stillness)
+                    yield from read_pieces(media.pieces(), self._options, deadline, stop, host)
                     return
         except BadStatusLine as error:  # FFmpeg takes more than HTTP, such as `ICY 200 OK`.
             if isinstance(error, ConnectionError):
                 raise
         from edgeinfer_plugins.sources.network.ffmpeg_input import read_address
 
-        yield from read_address(self._options, deadline, stop, stillness)
+        yield from read_address(self._options, deadline, stop, host)

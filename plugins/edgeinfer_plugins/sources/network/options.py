@@ -16,6 +16,9 @@ SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "tcp", "udp")
 
 class StreamOptions(LiveOptions):
     uri: str = Field(repr=False, description="Such as rtsp://HOST/PATH, http://HOST/video.mjpg or a snapshot address.")
+    main_uri: str | None = Field(
+        default=None, repr=False, description="The same camera's better stream, from which clips are cut."
+    )
     username: str | None = Field(default=None, description="For the camera.")
     password: SecretStr | None = Field(default=None, description="As it is, with nothing escaped.")
     transport: Literal["tcp", "udp"] = Field(default="tcp", description="For RTSP.")
@@ -26,7 +29,7 @@ class StreamOptions(LiveOptions):
         default=None, description="The camera's own certificate, or its signer's. Default: the system's authorities."
     )
 
-    @field_validator("uri")
+    @field_validator("uri", "main_uri")
     @classmethod
     def _check_uri(cls, uri: str) -> str:
         if not (parts := split_address(uri, SCHEMES)):

@@ -15,6 +15,7 @@ from edgeinfer_plugins.sources.network.refusals import ForbiddenError
 
 if TYPE_CHECKING:
     from edgeinfer_plugins.sources.network.http_camera import HttpCamera
+    from edgeinfer_plugins.sources.network.main_stream import MainStream
 
 _ATTEMPTS_TO_A_PATIENT_ONE = 20
 
@@ -30,6 +31,7 @@ class Stream(Source):
         self._usual_opening: float | None = None
         self._attempts = itertools.count()
         self._http: HttpCamera | None = None
+        self._main: MainStream | None = None
         if options.scheme in ("http", "https"):
             from edgeinfer_plugins.sources.network import http_camera
 
@@ -46,6 +48,7 @@ class Stream(Source):
                 for capture in captures:
                     if not deadline.flowing:
                         self._usual_opening, self._attempts = deadline.seconds_to_answer(), itertools.count(1)
+                        self._start_main(stop)
                     yield capture
         except InputError as error:
             has_login = urlsplit(self._options.address()).username is not None
@@ -54,12 +57,22 @@ class Stream(Source):
             raise kind(f"{public_address(self._options.uri)}: {error}") from None
         self.polled = bool(self._http and self._http.gives_snapshots)
 
+    def health_problem(self) -> str | None:
+        return self._main.trouble if self._main else None
+
+    def _start_main(self, stop: Event) -> None:
+        """Only once the login is known to work, so that a wrong one isn't tried twice as often."""
+        if self._options.main_uri and not (self._main and self._main.stop is stop):
+            from edgeinfer_plugins.sources.network.main_stream import MainStream
+
+            self._main = MainStream(self._options, self, stop)
+
     def _open(self, deadline: Deadline, stop: Event) -> Captures:
         if self._http:
-            return self._http.captures(deadline, stop, lambda: self.stillness)
+            return self._http.captures(deadline, stop, self)
         from edgeinfer_plugins.sources.network.ffmpeg_input import read_address
 
-        return read_address(self._options, deadline, stop, lambda: self.stillness)
+        return read_address(self._options, deadline, stop, self)
 
     def _patience(self) -> float:
         """How long to wait for the stream to open, or for a whole snapshot.

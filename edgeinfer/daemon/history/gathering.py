@@ -1,0 +1,72 @@
+"""From one source's outcomes to figures by the minute."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from edgeinfer.api import Cadence
+from edgeinfer.daemon.history.ledger import WATCHED, Ledger, Series
+from edgeinfer.graph.graph import Graph
+from edgeinfer.runtime.outcomes import Outcome
+
+_LONGEST_STEP_SECONDS = 86400
+
+
+class Gatherer:
+    """A level holds from its frame to the next. Time counts as watched only between two frames that both worked."""
+
+    def __init__(self, source: str, take: int) -> None:
+        self._source, self.take = source, take
+        self._cadence = Cadence()
+        self._watched: list[Series] = []
+        self._levels: list[tuple[Series, float]] = []
+        self._booked_until = 0.0
+
+    def switch(self, graph: Graph) -> None:
+        keys = graph.visibility.keys
+        self._watched = [
+            Series(self._source, node.name, "", " ".join(measures), WATCHED, self.take)
+            for node in graph.serving(self._source)
+            if node.step.raises_events or (node.name in keys and node.step.readings)
+            for measures in [node.step.measures or ["count"] * any(r.kind == "count" for r in node.step.readings)]
+        ]
+
+    def add(self, outcome: Outcome, ledger: Ledger) -> None:
+        moment, seconds = outcome.frame.moment, self._cadence.seconds_to(outcome.frame)
+        if seconds and not outcome.error:
+            self._book(moment - seconds, moment, ledger)
+        self._levels, minute = [], _minute_of(moment)
+        for watched in (each for each in self._watched if each.node in outcome.results):
+            self._levels.append((watched, 1))
+            for label, name, value, how in outcome.results[watched.node].measures():
+                series = Series(self._source, watched.node, label, name, how, self.take)
+                if how == "level":
+                    self._levels.append((series, value))
+                elif how == "peak" or watched.node not in outcome.held:
+                    ledger.add(minute, series, value, how == "mean")
+
+    def note(self, now: float, seconds: float, ledger: Ledger, *, is_idle: bool) -> None:
+        """For an endless source, now and then. One that sends only on motion is watched while it sends nothing."""
+        for watched in self._watched:
+            ledger.add(_minute_of(now), watched, 0)
+        if is_idle:
+            self._levels = [(each, 1) for each in self._watched]
+            self._book(now - seconds, now, ledger)
+
+    def _book(self, start: float, end: float, ledger: Ledger) -> None:
+        if start < self._booked_until <= end:  # Some of it was booked while the source was idle.
+            start = self._booked_until
+        self._booked_until = end
+        for minute, seconds in _by_minute(max(start, end - _LONGEST_STEP_SECONDS), end):
+            for series, value in self._levels:
+                ledger.add(minute, series, value * seconds)
+
+
+def _minute_of(moment: float) -> int:
+    return int(moment // 60 * 60)
+
+
+def _by_minute(start: float, end: float) -> Iterator[tuple[int, float]]:
+    for minute in range(_minute_of(start), _minute_of(end) + 1, 60):
+        if (seconds := min(end, minute + 60) - max(start, minute)) > 0:
+            yield minute, seconds

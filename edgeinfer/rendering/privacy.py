@@ -1,0 +1,41 @@
+"""The one way from a processed frame to a picture that may leave the box."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from edgeinfer.api import Array, Frame, Picture, Result, Size
+from edgeinfer.graph.node import blamed_on
+from edgeinfer.vision.blurring import blurred, wholly_blurred
+
+
+def presentable(frame: Frame, results: Mapping[str, Result], hiders: Sequence[str]) -> Frame:
+    """With what these nodes hide blurred. If one of them has no result, that is the whole frame."""
+    if not hiders:
+        return frame
+    return replace(frame, picture=_Presentable(frame.picture, {name: results.get(name) for name in hiders}))
+
+
+class _Presentable(Picture):
+    """Nothing is worked out until its pixels are asked for."""
+
+    def __init__(self, true: Picture, results: Mapping[str, Result | None]) -> None:
+        super().__init__(lambda: self._blurred(true.rgb()))
+        self._true, self._results = true, results
+
+    @property
+    def size(self) -> Size:
+        return self._true.size
+
+    def reduced(self, least: Size) -> Array:
+        return self._blurred(self._true.reduced(least))
+
+    def _blurred(self, rgb: Array) -> Array:
+        areas: list[Array] = []
+        for name, result in self._results.items():
+            if result is None:
+                return wholly_blurred(rgb)
+            with blamed_on(name):
+                areas += result.hidden_areas()
+        return blurred(rgb, areas, self.size)

@@ -1,0 +1,87 @@
+"""Says which parts of a frame are hidden in every picture that leaves the graph."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from pydantic import Field
+
+from edgeinfer.api import (
+    ANY,
+    FRAME,
+    Array,
+    ClassNames,
+    Detections,
+    Frame,
+    Input,
+    Json,
+    Node,
+    PerSource,
+    PluginOptions,
+    Polygon,
+    Result,
+)
+from edgeinfer_plugins.nodes.nesting import levels_of
+
+_MARGIN = 0.12
+"""Of a box's shorter side. Boxes cut hair and hands off, and a gate repeats them while an object shifts a little."""
+_COMPASS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
+
+
+class BlurOptions(PluginOptions):
+    classes: ClassNames = Field(default=None, description="The boxes or masks to hide. Default: all.")
+    regions: PerSource[list[Polygon]] = Field(default=[], description="Polygons that are always hidden.")
+
+
+@dataclass(frozen=True, eq=False)
+class Hidden(Result):
+    kind = "hidden"
+
+    objects: Sequence[Detections]
+    regions: Sequence[Array]
+
+    def to_json(self) -> Json:
+        return {"hidden": sum(map(len, self.objects)) + len(self.regions)}
+
+    def state(self) -> Json:
+        return {}  # Weak boxes come and go, which is no news.
+
+    def hidden_areas(self) -> list[Array]:
+        """They are worked out only for a picture that is asked for."""
+        return [*self.regions, *(area for found in self.objects for area in _areas_of(found))]
+
+
+class Blur(Node):
+    """A model right before it hands over its weak boxes too, since hiding too much does no harm."""
+
+    name = "blur"
+    Options = BlurOptions
+    accepts, produces = ANY, Hidden.kind
+    hides = True
+
+    def __init__(self, options: BlurOptions) -> None:
+        self._options = options
+
+    def check_input(self, given: Input) -> Iterator[tuple[str, str]]:
+        only_regions = given.kind == FRAME and self._options.regions and not self._options.classes
+        if given.kind != Detections.kind and not only_regions:
+            yield "input", f"{given.name} gives no boxes to hide; set input to a detector, or give only `regions`"
+
+    def process(self, frame: Frame, given: Result | None) -> Hidden:
+        objects = [*levels_of(given), *filter(None, [given.weak])] if isinstance(given, Detections) else []
+        if classes := self._options.classes:
+            objects = [each[[row for row, label in enumerate(each.labels) if label in classes]] for each in objects]
+        return Hidden(objects, [np.array(each) * frame.picture.size for each in self._options.regions])
+
+
+def _areas_of(found: Detections) -> Iterator[Array]:
+    """A mask's hull, since its very outline tells who or what it is."""
+    masks = [None] * len(found) if found.masks is None else found.masks
+    for (left, top, right, bottom), mask in zip(found.boxes.tolist(), masks, strict=True):
+        corners = [[left, top], [right, top], [right, bottom], [left, bottom]]
+        points = np.concatenate(mask.polygons) if mask and mask.polygons else np.array(corners)
+        grown = points[:, None] + _COMPASS * (_MARGIN * min(right - left, bottom - top) + 2)
+        yield cv2.convexHull(grown.reshape(-1, 2).astype(np.float32))[:, 0]

@@ -1,0 +1,191 @@
+"""Says when something matters: once a test has held for long enough, and once it has failed for as long."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from edgeinfer.api import ANY, Cadence, Canvas, Detections, Event, Frame, Input, Json, Node, Outline, Reading, Result
+from edgeinfer_plugins.nodes.places import about_track
+from edgeinfer_plugins.nodes.rules.condition import RuleOptions
+from edgeinfer_plugins.nodes.rules.hours import Hours
+
+_ROUNDING_SECONDS = 1e-6
+_MARK_COLOR = (255, 70, 60)
+_ADOPTION_SECONDS = 3
+
+
+@dataclass(frozen=True, eq=False)
+class Verdict(Result):
+    kind = "verdict"
+
+    active: bool
+    happened: Sequence[Event] = ()
+    due: float = math.inf
+    culprits: Detections | None = None
+
+    def to_json(self) -> Json:
+        return {"active": self.active}
+
+    def state(self) -> Json:
+        return self.to_json()
+
+    def events(self) -> Sequence[Event]:
+        return self.happened
+
+    def good_until(self) -> float:
+        return self.due
+
+    def draw_on(self, canvas: Canvas) -> None:
+        for left, top, right, bottom in self.culprits.boxes.tolist() if self.culprits else ():
+            canvas.line([[left, top], [right, top], [right, bottom], [left, bottom], [left, top]], _MARK_COLOR)
+
+    def outline(self) -> Outline | None:
+        return Outline("active", lit=True) if self.active else None
+
+
+@dataclass
+class _Latch:
+    """It changes once it has been contradicted for long enough."""
+
+    is_on: bool = False
+    contradicted_since: float | None = None
+
+    def due(self, holds: bool, clock: float, seconds: float) -> float:
+        """When it may change, if the test goes on so."""
+        if holds == self.is_on:
+            self.contradicted_since = None
+            return math.inf
+        if self.contradicted_since is None:
+            self.contradicted_since = clock
+        return self.contradicted_since + seconds - _ROUNDING_SECONDS
+
+    def flip(self) -> None:
+        self.is_on, self.contradicted_since = not self.is_on, None
+
+
+@dataclass
+class _Suspect(_Latch):
+    about: Json | None = None
+    """What it was raised with. A track is raised only once."""
+
+
+class Rule(Node):
+    """Its memory holds `active` and `raised_at`, and with `each` how many tracks are raised."""
+
+    name = "rule"
+    Options = RuleOptions
+    accepts, produces = ANY, Verdict.kind
+    stateful = durable = raises_events = True
+    event_types, measures = ("raised", "cleared"), ("raised",)
+    readings = (Reading(("active",), "alarm"),)
+
+    def __init__(self, options: RuleOptions) -> None:
+        self._options, self._cadence = options, Cadence()
+        self._hours = Hours(options.during) if options.during else None
+        self._latch = _Latch()
+        self._suspects: dict[int, _Suspect] = {}
+        self._rests_until = self._adopts_until = -math.inf
+        self._to_adopt = 0
+        self._clock: float | None = None
+
+    def check_input(self, given: Input) -> Iterator[tuple[str, str]]:
+        return self._options.faults_with(given)
+
+    def remembered_state(self) -> Json:
+        return {"active": self.memory.value.get("active", False)}
+
+    def process(self, frame: Frame, given: Result | None) -> Verdict:
+        assert given is not None
+        if self._cadence.seconds_to(frame) is None:
+            self._resume(frame)
+        self._clock = frame.clock
+        applies, seconds = self._hours.at(frame.moment) if self._hours else (True, math.inf)
+        if self._options.each:
+            assert isinstance(given, Detections)
+            verdict = self._judge_each(frame, given, applies, frame.clock + seconds)
+        else:
+            verdict = self._judge(frame, given, applies, frame.clock + seconds)
+        if verdict.happened or verdict.active != self.memory.value.get("active", False):
+            self._remember(frame, verdict)
+        return verdict
+
+    def _resume(self, frame: Frame) -> None:
+        """Nothing is known of a silence, so every wait begins again."""
+        for latch in (self._latch, *self._suspects.values()):
+            latch.contradicted_since = None
+        if self._clock is None:  # After a reload or a restart.
+            kept = self.memory.value
+            self._latch.is_on = kept.get("active", False)
+            self._to_adopt = kept.get("tracks", 0)
+            self._adopts_until = frame.clock + _ADOPTION_SECONDS
+            if "raised_at" in kept:
+                self._rests_until = frame.clock + self._options.cooldown - max(frame.moment - kept["raised_at"], 0)
+        elif frame.clock < self._clock:  # The next video.
+            self._rests_until += frame.clock - self._clock
+
+    def _judge(self, frame: Frame, given: Result, applies: bool, hours_change: float) -> Verdict:
+        options, latch, state = self._options, self._latch, given.state() or {}
+        due = self._due(latch, applies and options.holds_for(state), frame)
+        happened = []
+        if frame.clock >= due:
+            details = {
+                "value": options.value_in(state),
+                **({"by_class": state.get("by_class", {})} if "count" in state else {}),
+            }
+            if isinstance(given, Detections) and given.track_ids is not None and len(given) == 1:
+                details |= about_track(given, 0)
+            happened, due = [self._flip(latch, frame, details)], math.inf
+        culprits = given if latch.is_on and isinstance(given, Detections) else None
+        return Verdict(latch.is_on, happened, min(due, hours_change), culprits)
+
+    def _judge_each(self, frame: Frame, given: Detections, applies: bool, hours_change: float) -> Verdict:
+        assert given.tracking
+        assert given.track_ids is not None
+        rows = {track: row for row, track in enumerate(given.track_ids.tolist())} if applies else {}
+        for track in sorted(rows.keys() - self._suspects.keys()):
+            self._suspects[track] = self._new_suspect(frame, about_track(given, rows[track]))
+        happened, dues = [], [hours_change]
+        for track, suspect in list(self._suspects.items()):
+            has_ended = track not in given.tracking.alive
+            if suspect.is_on:  # It is cleared with its track, so one that is hidden for a moment stays raised.
+                due = frame.clock if has_ended or not applies else math.inf
+            else:
+                due = self._due(suspect, track in rows and not suspect.about, frame)
+            if frame.clock >= due:
+                suspect.about = suspect.about or about_track(given, rows[track])
+                about = {key: each for key, each in suspect.about.items() if key != "box" or not suspect.is_on}
+                happened.append(self._flip(suspect, frame, about))
+            else:
+                dues.append(due)
+            if has_ended:
+                del self._suspects[track]
+        raised = [track for track, each in self._suspects.items() if each.is_on]
+        culprits = given[[rows[track] for track in raised if track in rows]] if raised else None
+        return Verdict(bool(raised), happened, min(dues), culprits)
+
+    def _new_suspect(self, frame: Frame, about: Json) -> _Suspect:
+        """After a restart ids begin again. As many tracks as were raised before it are taken to be those."""
+        if self._to_adopt and frame.clock <= self._adopts_until:
+            self._to_adopt -= 1
+            return _Suspect(is_on=True, about=about)
+        return _Suspect()
+
+    def _due(self, latch: _Latch, holds: bool, frame: Frame) -> float:
+        due = latch.due(holds, frame.clock, self._options.for_)
+        return due if latch.is_on else max(due, self._rests_until - _ROUNDING_SECONDS)
+
+    def _flip(self, latch: _Latch, frame: Frame, details: Json) -> Event:
+        latch.flip()
+        if not latch.is_on:
+            return Event("cleared", details)
+        options, self._rests_until = self._options, frame.clock + self._options.cooldown
+        more = {"for_s": options.for_, "message": options.message}
+        return Event("raised", details | {key: value for key, value in more.items() if value})
+
+    def _remember(self, frame: Frame, verdict: Verdict) -> None:
+        now: Json = {"active": verdict.active, "tracks": sum(each.is_on for each in self._suspects.values())}
+        if any(kind == "raised" for kind, _ in verdict.happened):
+            now["raised_at"] = frame.moment
+        self.memory.update(lambda kept: kept | now)

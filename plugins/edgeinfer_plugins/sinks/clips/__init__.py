@@ -1,0 +1,1 @@
+"""The `clips` sink: video from before an event to after it."""
