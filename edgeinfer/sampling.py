@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
 from threading import Event
+from typing import TypeVar
 
 from edgeinfer.api import Capture, InputError, Picture, Source
 
 _PATIENCE_SECONDS = 30
 _FILES_TRIED = 30
 _POLL_SECONDS = 0.5
+
+T = TypeVar("T")
+R = TypeVar("R")
 
 
 def captures_over(source: Source, seconds: float) -> Iterator[Capture]:
@@ -47,3 +53,14 @@ def first_picture(source: Source, name: str) -> Picture:
         else:
             return capture.picture
     raise InputError(trouble)
+
+
+def side_by_side(work: Callable[[T], R], items: Iterable[T], workers: int) -> Iterator[tuple[T, Future[R]]]:
+    """Each item with its result, in order. Only a few are taken ahead, so a long video isn't held in memory."""
+    pending: deque[tuple[T, Future[R]]] = deque()
+    with ThreadPoolExecutor(workers) as pool:
+        for item in items:
+            pending.append((item, pool.submit(work, item)))
+            if len(pending) > 2 * workers:
+                yield pending.popleft()
+        yield from pending

@@ -40,6 +40,7 @@ from edgeinfer.api.plugin import (
     Seconds,
     base_folder,
 )
+from edgeinfer.api.results.anomaly import Anomaly
 from edgeinfer.api.results.canvas import Canvas, Color, class_color
 from edgeinfer.api.results.classes import Classes, ClassScore
 from edgeinfer.api.results.columns import Column, Corners, Points
@@ -72,6 +73,7 @@ __all__ = [
     "ANY",
     "FRAME",
     "OPEN",
+    "Anomaly",
     "Array",
     "Backend",
     "Cadence",

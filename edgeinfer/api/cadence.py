@@ -12,16 +12,22 @@ class Cadence:
     """It is given one source's frames, in order."""
 
     def __init__(self) -> None:
-        self._last: tuple[str | None, float, float] | None = None
-        self._step = 0.0
+        self._last: tuple[str | None, float, float, float] | None = None
+        self._steps = (0.0, 0.0)
 
     def seconds_to(self, frame: Frame) -> float | None:
         """Since the last frame. None for the first, and after a silence. Time behind a shut gate is no silence."""
-        last, self._last = self._last, (frame.video, frame.clock, frame.held_s)
-        if last is None or frame.video != last[0] or frame.clock < last[1]:
+        last, self._last = self._last, (frame.video, frame.clock, frame.held_s, frame.moment)
+        if last is None:
             return None
-        step = frame.clock - last[1] - max(frame.held_s - last[2], frame.idle_s)
-        # A camera that gives a picture a minute is slow, and not silent.
-        longest = max(_LONGEST_USUAL_SECONDS, _STEPS_OF_A_SILENCE * self._step)
-        self._step = step
-        return frame.clock - last[1] if step <= longest else None
+        video, clock, held_s, moment = last
+        # A recording with a `start` goes on from one file to the next.
+        is_next_file = frame.video != video and frame.time == frame.shot_at
+        seconds = frame.moment - moment if is_next_file else frame.clock - clock
+        if seconds < 0 or (frame.video != video and not is_next_file):
+            return None
+        step = seconds - max(frame.held_s - held_s, frame.idle_s)
+        # A camera that keeps giving a picture a minute is slow, and not silent.
+        longest = max(_LONGEST_USUAL_SECONDS, _STEPS_OF_A_SILENCE * min(self._steps))
+        self._steps = self._steps[1], step
+        return seconds if step <= longest else None

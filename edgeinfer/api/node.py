@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import ClassVar, Literal, NamedTuple
@@ -49,8 +49,10 @@ class Input(NamedTuple):
     columns: frozenset[str]
     """Those that the nodes before have added to its boxes."""
     labels: Sequence[str] | None
-    """Those of the nearest model before it, if they are known."""
+    """Those that the nearest model before it can give, if they are known."""
     has_tracks: bool
+    on_crops: Sequence[Input] = ()
+    """What the models before it have made of its boxes' crops."""
 
 
 class Node(Plugin, ABC):
@@ -82,6 +84,8 @@ class Node(Plugin, ABC):
     """Whether its results have `hidden_areas`. A frame on which it has no result is hidden whole."""
     classifiers: Mapping[str, str] = MappingProxyType({})
     """By option: a classifier on crops whose answers it reads. The host checks that it comes before this node."""
+    keeps: Collection[str] | None = None
+    """If it passes on only the boxes of these classes. The host then refuses a later node that needs another."""
     stillness: Stillness | None = None
     """For a gate that lets its source leave frames undecoded."""
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 from typing import BinaryIO, ClassVar, NamedTuple
 
 from edgeinfer.api.frames import Frame
+from edgeinfer.api.node import Input
 from edgeinfer.api.packets import Packet
 from edgeinfer.api.plugin import Plugin, PluginOptions
 from edgeinfer.api.results.result import Json, Result
@@ -44,6 +46,8 @@ class Observation(NamedTuple):
     """If not, the sink may make the source wait."""
     is_repeat: bool = False
     """Whether a gate held it back from some nodes, so that their results are of an earlier frame."""
+    nodes: Mapping[str, Input] = MappingProxyType({})
+    """As for `check_nodes`."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,10 @@ class Sink(Plugin, ABC):
         Raises `UnavailableError` in an outage, and `RejectedError` if the far end will never take some of
         it. After any other error, the host looks for a message that always fails.
         """
+
+    def check_nodes(self, nodes: Mapping[str, Input]) -> Iterable[tuple[str, str]]:
+        """For a sink that `observes`: each of its keys that can't work with this graph, with the cause and the fix."""
+        return ()
 
     def wants_alert(self, event: Json) -> bool:
         """For a sink with `alert` among its kinds. A picture is drawn only if some sink wants it."""

@@ -34,6 +34,7 @@ _COMMANDS = {
     "bench": "models.bench",
     "optimize": "models.optimize",
     "distill": "models.distill",
+    "label": "models.label",
     "train": "models.train",
     "export": "models.export",
     "pull": "models.pull",

@@ -21,7 +21,13 @@ def check_narrowing(
             continue
         plans = (nodes[each] for each in chosen)
         raising = [each.plugin for each in plans if not isinstance(each, ModelPlan) and each.plugin.raises_events]
-        needs_events = sink.keys.events or sink.plugin.takes_packets or sink.plugin.kinds == {"alert"}
+        kinds = sink.plugin.kinds
+        needs_events = (
+            sink.keys.events
+            or sink.plugin.takes_packets
+            or kinds == {"alert"}
+            or (sink.keys.nodes and kinds == {"snapshot"})
+        )
         if needs_events and not raising:
             key = "nodes" if sink.keys.nodes else "events" if sink.keys.events else "type"
             among = "none of its nodes raises" if sink.keys.nodes else "no node raises"

@@ -112,7 +112,6 @@ class Pipeline:
             *health.plugin_problems(self.setup),
             *health.guard_problems(self.setup),
             *health.count_problems(counts),
-            *filter(None, [self.history.problem]),
             *self._disk_problems(),
         ]
         models = health.model_health(self.setup.graph, self._runtime.failures.by_node)
@@ -148,6 +147,9 @@ class Pipeline:
     def _disk_problems(self) -> Iterator[str]:
         if self._recording and (problem := self._recording.problem):
             yield problem
+        # A graph that only detects has never needed its state folder, and the log has said that it fails.
+        if self.history.problem and any(node.step.raises_events for node in self.setup.graph.nodes.values()):
+            yield self.history.problem
         if self.counts.are_kept or any(sink.spooled for sink in self.setup.sinks.values()):
             if self._disk.timer.is_stalled:
                 yield health.stall("the state folder", health.HUNG_DISK)

@@ -41,4 +41,14 @@ def prepare(
         check_counts(plan.state_dir)
         check_history(plan.state_dir)
     setup = set_up(plan, registry, running, measure=measure)
+    for name, built in sinks.items():
+        for key, fault in built.check_nodes(setup.graph.gives):
+            plan.problems.add(("sinks", name, key), fault)
+        for node in plan.sinks[name].keys.nodes or () if "result" in built.kinds else ():
+            if not (node in setup.graph.visibility.keys or setup.graph.nodes[node].step.raises_events):
+                plan.problems.add(("sinks", name, "nodes"), f"{node} has no key in the record; give it `publish: true`")
+    if plan.problems.found:
+        for model in set(setup.graph.models.values()).difference(running.graph.models.values() if running else ()):
+            model.close()
+    plan.problems.raise_if_any()
     return DaemonSetup(plan, setup.sources, setup.built, sinks)

@@ -26,8 +26,10 @@ from edgeinfer.datasets.readers.cifar import is_cifar, read_cifar
 from edgeinfer.datasets.readers.class_folders import UnlabelledError, read_class_folders, read_zipped_class_folders
 from edgeinfer.datasets.readers.classes_csv import read_classes_csv
 from edgeinfer.datasets.readers.coco import is_coco, key_point_files, read_coco
+from edgeinfer.datasets.readers.cvat import is_cvat, read_cvat
 from edgeinfer.datasets.readers.data_yaml import is_data_yaml, read_data_yaml
 from edgeinfer.datasets.readers.idx import is_idx, read_idx
+from edgeinfer.datasets.readers.label_studio import is_label_studio, read_label_studio
 from edgeinfer.datasets.readers.labelme import read_labelme
 from edgeinfer.datasets.readers.small_imagenet import is_small_imagenet, read_small_imagenet
 from edgeinfer.datasets.readers.tagged_photos import has_tags, read_tagged_photos
@@ -35,6 +37,7 @@ from edgeinfer.datasets.readers.text_table import is_text_table, read_text_table
 from edgeinfer.datasets.readers.voc import read_voc
 from edgeinfer.datasets.readers.yolo import has_label_files, read_yolo_folders
 from edgeinfer.datasets.split_lists import is_obj_data
+from edgeinfer.datasets.zipped_exports import unpacked
 
 __all__ = ["Boxes", "Dataset", "Sample", "UnlabelledError", "open_dataset", "read_dataset"]
 
@@ -97,7 +100,11 @@ def _read_file(path: Path) -> Dataset:
     if path.suffix.lower() == ".json":
         if is_labelme(path):
             raise InputError(f"{path} is LabelMe's file for one picture; name the folder that holds them all")
+        if is_label_studio(path):
+            return read_label_studio(FileTree(path.parent), [path])
         return read_coco([path], path.parent)
+    if path.suffix.lower() == ".xml" and is_cvat(path):
+        return read_cvat(FileTree(path.parent), [path])
     if is_idx(path):
         return read_idx(sorted(file for file in path.parent.iterdir() if file.is_file() and is_idx(file)))
     if is_cifar(path):
@@ -107,6 +114,8 @@ def _read_file(path: Path) -> Dataset:
     if is_text_table(path):
         return read_text_tables(FileTree(path.parent), [path])
     if zipfile.is_zipfile(path):
+        if folder := unpacked(path):
+            return with_unread(_read_folder(tree := FileTree(folder)), tree.files)
         return read_zipped_class_folders(path)
     raise InputError(
         f"{path} is not a folder, a zip of class folders, a data.yaml, an obj.data, a _classes.csv, "
@@ -136,7 +145,13 @@ def _read_folder(tree: FileTree) -> Dataset:
     readers: dict[str, Callable[[], Dataset]] = {}
     if declared := f"YOLO by {described[0].name}" if described else None:
         readers[declared] = partial(read_data_yaml, described[0])
-    if coco := [file for file in tree.with_suffix(".json") if file not in labelme and is_coco(file)]:
+    if studio := list(filter(is_label_studio, tree.with_suffix(".json"))):
+        readers[f"Label Studio by {few(studio)}"] = partial(read_label_studio, tree, studio)
+    if cvat := list(filter(is_cvat, tree.with_suffix(".xml"))):
+        readers[f"CVAT by {few(cvat)}"] = partial(read_cvat, tree, cvat)
+    if coco := [
+        file for file in tree.with_suffix(".json") if file not in labelme and file not in studio and is_coco(file)
+    ]:
         readers[f"COCO by {few(coco)}"] = partial(read_coco, coco, tree.root, tree.with_suffix(".json"))
     if any(map(is_voc, tree.with_suffix(".xml"))):
         readers["Pascal VOC"] = partial(read_voc, tree)
@@ -156,6 +171,10 @@ def _read_folder(tree: FileTree) -> Dataset:
         readers[f"classes by {few(tables)}"] = partial(read_classes_csv, tree, tables)
     if list(readers) == ["LabelMe"]:
         return _read_labelme_or_folders(tree, readers["LabelMe"](), len(folders) > 1)
+    if not readers and (tree.root / "tasks.json").is_file():
+        raise InputError(
+            f"{tree.root} has only a model's labels, in tasks.json; correct them in Label Studio, and add its export"
+        )
     if readers:
         return choose_reading(tree, readers, declared)
     # Pictures among batches are only a preview, and batches among class folders only someone's features.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import unicodedata
 from collections import defaultdict
 from functools import cached_property
@@ -47,7 +48,9 @@ class FileTree:
                 file.name == stated.name,
             )
 
-        found = self._by_stem.get(stem := fold(stated.stem), [])
+        stem = fold(stated.stem)
+        stem = stem if stem in self._by_stem else without_upload_prefix(stem)
+        found = self._by_stem.get(stem, [])
         if len(found) > _MANY_NAMESAKES:  # Each video's frames may be numbered from 0.
             keys = [*(("stated", part) for part in folders), *(("home", part) for part in home)]
             sharing = sorted(filter(None, (self._by_folder.get((stem, *key)) for key in keys)), key=len)
@@ -87,6 +90,11 @@ class FileTree:
 def normalized(path: Path) -> Path:
     """Absolute and without `..`, but with its links left as they are."""
     return Path(os.path.normpath(path.absolute()))
+
+
+def without_upload_prefix(stem: str) -> str:
+    """Label Studio puts a hash before the name of each file that it is given."""
+    return re.sub(r"^[0-9a-f]{8}(-|__)", "", stem)
 
 
 def fold(stem: str) -> str:

@@ -34,7 +34,7 @@ def is_yolo(path: Path) -> bool:
 
 
 def is_voc(path: Path) -> bool:
-    return "<annotation" in peek(path)
+    return bool(re.search(r"<annotation\b", peek(path)))
 
 
 def is_labelme(path: Path) -> bool:
@@ -56,7 +56,7 @@ def is_label_file(path: Path) -> bool:
         return True
     if suffix == ".json":
         return is_labelme(path) or bool(re.search(r'"(annotations|file_name|bbox)"\s*:', peek(path)))
-    return is_yolo(path) if suffix == ".txt" else suffix == ".xml" and is_voc(path)
+    return is_yolo(path) if suffix == ".txt" else suffix == ".xml" and "<annotation" in peek(path)
 
 
 def with_unread(data: Dataset, files: Iterable[Path]) -> Dataset:

@@ -1,12 +1,17 @@
 """Reading the files that people write, and saying exactly where they are wrong. These few are for plugins too."""
 
 from edgeinfer.documents.archives import read_member
+from edgeinfer.documents.atomic_write import write_whole
 from edgeinfer.documents.dictionaries import dictionary_from, read_dictionary
+from edgeinfer.documents.first_labels import NOTICE, NOTICE_FILE, as_file_name, yolo_rows
 from edgeinfer.documents.labels import is_background, labels_from, read_labels, with_coco_gaps
 from edgeinfer.documents.text import decode_text
 from edgeinfer.documents.yaml_reader import read_data
 
 __all__ = [
+    "NOTICE",
+    "NOTICE_FILE",
+    "as_file_name",
     "decode_text",
     "dictionary_from",
     "is_background",
@@ -16,4 +21,6 @@ __all__ = [
     "read_labels",
     "read_member",
     "with_coco_gaps",
+    "write_whole",
+    "yolo_rows",
 ]

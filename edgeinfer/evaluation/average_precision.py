@@ -13,6 +13,7 @@ from edgeinfer.api import Array
 IOU_THRESHOLDS = np.linspace(0.5, 0.95, 10)
 
 _RECALL_LEVELS = np.linspace(0, 1, 101)
+_CELLS_AT_ONCE = 1 << 22
 HIT, MISS, IGNORED = 1, 0, -1
 
 
@@ -49,11 +50,15 @@ class ClassTally:
     boxes: int = 0
     _scores: list[Array] = field(default_factory=list)
     _verdicts: list[Array] = field(default_factory=list)
+    _pictures: list[int] = field(default_factory=list)
+    _true_boxes: list[int] = field(default_factory=list)
 
-    def add(self, scores: Array, verdicts: Array, true_boxes: int) -> None:
+    def add(self, scores: Array, verdicts: Array, true_boxes: int, picture: int = 0) -> None:
         self.boxes += true_boxes
         self._scores.append(scores)
         self._verdicts.append(verdicts)
+        self._pictures.append(picture)
+        self._true_boxes.append(true_boxes)
 
     def curve(self) -> Curve:
         scores, verdicts = np.concatenate(self._scores), np.concatenate(self._verdicts, axis=1)[0]
@@ -64,14 +69,29 @@ class ClassTally:
 
     def average_precisions(self) -> Array:
         """The average precision at each of `IOU_THRESHOLDS`. The class must have true boxes."""
+        return np.asarray(self._averages(np.ones((1, len(self._pictures))))[0])
+
+    def resampled(self, weights: Array) -> tuple[Array, Array]:
+        """The mean over the overlaps, and whether it has any true box, with each picture drawn so many times."""
+        own = weights[:, self._pictures]
+        at_once = max(_CELLS_AT_ONCE // max(sum(map(len, self._scores)), 1), 1)
+        averages = [self._averages(own[start : start + at_once]) for start in range(0, len(own), at_once)]
+        return np.concatenate(averages).mean(axis=1), own @ self._true_boxes > 0
+
+    def _averages(self, weights: Array) -> Array:
+        """[resamples, thresholds], from [resamples, what has been added]."""
         order = np.argsort(-np.concatenate(self._scores), kind="stable")
-        averages = []
-        for verdicts in np.concatenate(self._verdicts, axis=1)[:, order]:
-            hits = np.cumsum(verdicts[verdicts != IGNORED])
-            precision = hits / np.arange(1, len(hits) + 1)
-            best_from_here = np.append(np.maximum.accumulate(precision[::-1])[::-1], 0)
-            averages.append(best_from_here[np.searchsorted(hits / self.boxes, _RECALL_LEVELS)].mean())
-        return np.array(averages)
+        drawn = weights[:, np.repeat(np.arange(len(self._scores)), list(map(len, self._scores)))[order]]
+        true_boxes = np.maximum(weights @ self._true_boxes, 1)
+        averages = np.zeros((len(weights), len(IOU_THRESHOLDS)))
+        for level, verdicts in enumerate(np.concatenate(self._verdicts, axis=1)[:, order]):
+            # Precision peaks only at a hit.
+            hits = drawn[:, verdicts == HIT].cumsum(axis=1)
+            given = (drawn * (verdicts != IGNORED)).cumsum(axis=1)[:, verdicts == HIT]
+            best_from_here = np.maximum.accumulate((hits / np.maximum(given, 1))[:, ::-1], axis=1)[:, ::-1]
+            for row, (best, recall) in enumerate(zip(best_from_here, hits / true_boxes[:, None], strict=True)):
+                averages[row, level] = np.append(best, 0)[np.searchsorted(recall, _RECALL_LEVELS)].mean()
+        return averages
 
 
 def best_threshold(curves: Iterable[Curve]) -> float:

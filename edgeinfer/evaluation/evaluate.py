@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, cast
@@ -14,12 +13,14 @@ import numpy as np
 from edgeinfer.api import Detections, InputError, Json, ModelError, Picture, Result, Selection, Size
 from edgeinfer.datasets.dataset import Box, Boxes, Dataset, Sample
 from edgeinfer.datasets.label_files import count_label_files
+from edgeinfer.evaluation.average_precision import best_threshold
 from edgeinfer.evaluation.class_matching import match_classes
 from edgeinfer.evaluation.labels import unscored_shapes
 from edgeinfer.evaluation.scorers import SCORERS, describe_kind, metric_of
 from edgeinfer.evaluation.scorers.scorer import Scorer
 from edgeinfer.evaluation.scorers.shapes import ShapeScorer
 from edgeinfer.models.inference.model import Model
+from edgeinfer.sampling import side_by_side
 from edgeinfer.vision.placement import region_around
 
 _MISTAKES_KEPT = 24
@@ -39,6 +40,10 @@ class Evaluation:
     mistakes: Sequence[Mistake]
     """The worst first."""
     scorer: Scorer
+    badness: Mapping[int, float]
+    """Of each picture that was scored, by its place in the split."""
+    answer: Callable[[Sample], Result]
+    """Runs the model again, as it was run."""
 
     @property
     def titles(self) -> dict[str, str]:
@@ -72,24 +77,27 @@ def evaluate(
     if on_crops := model.decoder.one_object and isinstance(scorer, ShapeScorer):
         scorer.leave_out_boxes()
         predict = partial(_predict_crops, model, lambda row: scorer.counts(row) and row.class_id in match.from_data)
-    samples = list(filter(scorer.can_score, data.splits[split]))
+    samples = {place: each for place, each in enumerate(data.splits[split]) if scorer.can_score(each)}
     selection = replace(model.selection, threshold=scorer.lowest_threshold if threshold is None else threshold, top_k=5)
     mistakes: list[Mistake] = []
-    unreadable = {}
-    for sample, answer in _answers(predict, selection, samples, workers):
+    unreadable, badness = {}, {}
+
+    def answer(placed: tuple[int, Sample]) -> tuple[Result, Size]:
+        return predict(picture := placed[1].open(), placed[1], selection), picture.size
+
+    for (place, sample), future in side_by_side(answer, samples.items(), workers):
         try:
-            result, size = answer.result()
-            if badness := scorer.add(sample, result, size):
-                mistakes.append(Mistake(badness, sample, result))
+            result, size = future.result()
+            badness[place] = scorer.add(sample, result, size)
+            if badness[place]:
+                mistakes.append(Mistake(badness[place], sample, result))
                 mistakes = sorted(mistakes, key=lambda each: -each.badness)[:_MISTAKES_KEPT]
         except InputError as error:
             unreadable[sample.name] = str(error)
         advance()
     scores = scorer.report()
     if not scores["per_class"] or scores[scorer.metric] is None:
-        first = next(
-            (f"{name}: {reason}" for name, reason in unreadable.items()), "it has no labels of the model's classes"
-        )
+        first = next((f"{name}: {reason}" for name, reason in unreadable.items()), scorer.nothing_to_score)
         raise InputError(f"nothing in the {split} split could be scored; {first}")
     labelled = Counter(data.names[n] for each in data.splits[split] for n in each.class_ids)
     report = {
@@ -99,13 +107,14 @@ def evaluate(
         "pictures": len(samples) - len(unreadable),
         **({"crops": sum(each["boxes"] for each in scores["per_class"].values())} if on_crops else {}),
         **scores,
+        **({"best_threshold": best_threshold(curves.values())} if (curves := scorer.curves()) else {}),
         **({"not_scored": unscored} if (unscored := unscored_shapes(model, data)) else {}),
         "only_in_data": {name: labelled[name] for name in match.only_in_data},
         "only_in_model": match.only_in_model,
         "matched_by_index": match.by_index,
         "unreadable": unreadable,
     }
-    return Evaluation(report, mistakes, scorer)
+    return Evaluation(report, mistakes, scorer, badness, lambda sample: answer((0, sample))[0])
 
 
 def score(model: Model, data: Dataset, split: str, workers: int = 1) -> float:
@@ -129,19 +138,3 @@ def _predict_crops(
         parts.append(cast("Detections", found.transformed(region.to_frame)))
     joined = Detections.join(parts)
     return joined[np.argsort(-joined.scores, kind="stable")]
-
-
-def _answers(
-    predict: Predict, selection: Selection, samples: Sequence[Sample], workers: int
-) -> Iterator[tuple[Sample, Future[tuple[Result, Size]]]]:
-    def answer(sample: Sample) -> tuple[Result, Size]:
-        picture = sample.open()
-        return predict(picture, sample, selection), picture.size
-
-    pending: deque[tuple[Sample, Future[tuple[Result, Size]]]] = deque()
-    with ThreadPoolExecutor(workers) as pool:
-        for sample in samples:
-            pending.append((sample, pool.submit(answer, sample)))
-            if len(pending) > 2 * workers:
-                yield pending.popleft()
-        yield from pending

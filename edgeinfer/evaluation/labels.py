@@ -5,8 +5,9 @@ from __future__ import annotations
 import logging
 from collections.abc import Iterator
 
-from edgeinfer.api import ModelError
+from edgeinfer.api import Anomaly, ModelError
 from edgeinfer.datasets.dataset import Box, Boxes, Dataset
+from edgeinfer.datasets.defects import as_defects
 from edgeinfer.datasets.label_files import few, log_label_files
 from edgeinfer.evaluation.scorers import SCORERS, describe_kind
 from edgeinfer.models.inference.model import Model
@@ -16,6 +17,8 @@ log = logging.getLogger(__name__)
 
 def labels_for(model: Model, data: Dataset, split: str | None) -> Dataset:
     """With the masks, key points or corners that the model gives, if that split has any. Logs the label files."""
+    if model.kind == Anomaly.kind:
+        data = as_defects(data)
     if model.kind == data.kind and (shape := next(iter(shapes_of(model)), None)):
         shaped = data.with_shapes(shape)
         rows = list(_rows(shaped, shaped.choose_split(split)))

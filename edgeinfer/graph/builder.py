@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from edgeinfer.api import DeviceUnavailableError, Node, RefusedError
+from edgeinfer.api import DeviceUnavailableError, Input, Node, RefusedError
 from edgeinfer.config.plan import Entry, ModelPlan, NodePlan, Plan
 from edgeinfer.config.sections import NodeKeys
 from edgeinfer.documents.problems import Key, Problem
 from edgeinfer.graph.cascades import CropModel
-from edgeinfer.graph.checks import check_classifiers, check_inputs, faults_with_input, nodes_before
+from edgeinfer.graph.checks import check_classifiers, check_inputs, described, faults_with_input, nodes_before
 from edgeinfer.graph.class_names import class_names
 from edgeinfer.graph.crop_targets import BoxLevels
 from edgeinfer.graph.graph import Graph
@@ -51,6 +51,7 @@ class _Builder:
     def __init__(self, plan: Plan, models: ModelSet, running: dict[str, GraphNode]) -> None:
         self._plan, self._models, self._running = plan, models, running
         self._nodes: dict[str, GraphNode] = {}
+        self._gives: dict[str, Input] = {}
         self._boxes: dict[str, BoxLevels | None] = {}
         self._give_tracks: set[str] = set()
         self._feed_trackers: set[str] = set()
@@ -72,7 +73,7 @@ class _Builder:
         self._plan.problems.raise_if_any()
         if self._late_device:
             raise self._late_device
-        return Graph(list(self._nodes.values()))
+        return Graph(list(self._nodes.values()), self._gives)
 
     def _add(self, name: str, plan: NodePlan) -> None:
         wiring, problems = self._plan.wiring[name], self._plan.problems
@@ -88,6 +89,8 @@ class _Builder:
         self._boxes[name] = boxes.after(name, step)
         if is_given_tracks or step.tracks == "makes":
             self._give_tracks.add(name)
+        inputs = [self._gives[each] for each in wiring.inputs if each in self._gives]
+        self._gives[name] = described(name, step, inputs, has_tracks=name in self._give_tracks)
         if not problems.within(("graph", name, "input")):
             faulty = [each for each in wiring.inputs if each in self._plan.wiring and each not in self._nodes]
             check_inputs(node, self._nodes, faulty)
@@ -97,7 +100,7 @@ class _Builder:
                     "input", "this node needs the tracks of one tracker; put a `type: track` node before it"
                 )
             check_classifiers(node, self._nodes)
-            for key, fault in faults_with_input(node, self._nodes, has_tracks=is_given_tracks):
+            for key, fault in faults_with_input(node, self._gives):
                 problems.add(("graph", name, key), fault)
 
     def _plugin_step(self, name: str, plan: Entry[Node, NodeKeys], boxes: BoxLevels, old: Step | None) -> Step:

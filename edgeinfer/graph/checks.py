@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from edgeinfer.api import ANY, FRAME, Input, Node, suggest
+from edgeinfer.api import ANY, FRAME, Input, suggest
 from edgeinfer.api.results.classes import TOP_LABEL
 from edgeinfer.api.results.result import result_type_of
 from edgeinfer.config.sections import ALL_CLASSES
@@ -35,23 +35,27 @@ def check_classifiers(node: GraphNode, nodes: Mapping[str, GraphNode]) -> None:
                 raise OptionError(key, _why_no_classifier(name, earlier, before))
 
 
-def faults_with_input(
-    node: GraphNode, nodes: Mapping[str, GraphNode], *, has_tracks: bool
-) -> Iterator[tuple[str, str]]:
+def faults_with_input(node: GraphNode, givers: Mapping[str, Input]) -> Iterator[tuple[str, str]]:
     """What the node's plugin itself finds, by key."""
-    is_fussy = any(type(each).check_input is not Node.check_input for each in node.step.by_source.values())
-    for name in node.inputs if is_fussy else ():  # Each look back costs a pass over the graph.
-        steps = [each.step for each in nodes_before([name], nodes)]
-        given = Input(
-            name,
-            steps[0].produces if steps else FRAME,
-            steps[0].readings or result_type_of(steps[0].produces).state_readings if steps else (),
-            frozenset(column for step in steps for column in step.columns),
-            next((step.model.labels for step in steps if step.model), None),
-            has_tracks,
-        )
+    for name in node.inputs:
+        given = givers.get(name) or Input(name, FRAME, (), frozenset(), None, has_tracks=False)
         for instance in node.step.by_source.values():
             yield from instance.check_input(given)
+
+
+def described(name: str, step: Step, inputs: Sequence[Input], *, has_tracks: bool) -> Input:
+    """What a node gives, for those that read it."""
+    model, passes_on = step.model, step.produces == step.accepts
+    labels = next((each.labels for each in inputs), None)
+    if model:
+        wanted = model.selection.class_ids
+        labels = model.labels and [each for n, each in enumerate(model.labels) if wanted is None or n in wanted]
+    on_crops = list({each.name: each for given in inputs if passes_on for each in given.on_crops}.values())
+    if model and isinstance(step, CropModel):
+        on_crops.append(Input(name, model.kind, model.result_type.state_readings, frozenset(), labels, has_tracks))
+    columns = frozenset(step.columns).union(*(each.columns for each in inputs if passes_on))
+    readings = step.readings or result_type_of(step.produces).state_readings
+    return Input(name, step.produces, readings, columns, labels, has_tracks, on_crops)
 
 
 def nodes_before(inputs: Collection[str], nodes: Mapping[str, GraphNode]) -> list[GraphNode]:

@@ -26,6 +26,9 @@ def class_names(
             given = frozenset().union(*(labels_given(name, [maker]) for maker in makers))
             if not given:
                 raise OptionError(key, _why_never(name, [label for m in makers if m for label in m.labels or ()]))
+            on_crops = (each for each in makers if each not in boxes.makers[()])
+            if boxes.kept and boxes.kept.isdisjoint(given) and not any(labels_given(name, [each]) for each in on_crops):
+                raise OptionError(key, f"a filter before this node has removed {name}; set input to an earlier node")
             spelt[field] += sorted(given)
     return spelt
 

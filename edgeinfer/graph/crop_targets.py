@@ -25,6 +25,8 @@ class BoxLevels:
     makers: Mapping[Level, Makers]
     latest: Sequence[Level] = ((),)
     """Those that the node found or looked at."""
+    kept: frozenset[str] | None = None
+    """The only labels that filters have left among the outermost boxes."""
 
     @staticmethod
     def joined(parts: Sequence[BoxLevels | None]) -> BoxLevels:
@@ -33,18 +35,24 @@ class BoxLevels:
         return BoxLevels(
             {level: list(dict.fromkeys(m for each in known for m in each.makers.get(level, ()))) for level in levels},
             list(dict.fromkeys(level for each in known for level in each.latest)),
+            None
+            if any(each.kept is None for each in known)
+            else frozenset().union(*(each.kept or () for each in known)),
         )
 
     def after(self, name: str, step: Step) -> BoxLevels | None:
         """Of a step that is given these. None if it gives no boxes."""
         if isinstance(step, CropModel):
             if not issubclass(step.model.result_type, Detections):
-                return BoxLevels(self.makers, list(step.targets))
+                return BoxLevels(self.makers, list(step.targets), self.kept)
             inner = [(*level, name) for level in step.targets]
-            return BoxLevels({**self.makers, **{level: [step.model] for level in inner}}, inner)
+            return BoxLevels({**self.makers, **{level: [step.model] for level in inner}}, inner, self.kept)
         if step.produces != CropModel.accepts:
             return None
-        return BoxLevels(self.makers if step.accepts == step.produces else {(): [step.model]})
+        if step.accepts != step.produces:
+            return BoxLevels({(): [step.model]})
+        keeps = next((each.keeps for each in step.by_source.values()), None)
+        return BoxLevels(self.makers, kept=frozenset(keeps) if keeps else self.kept)
 
     def targets(self, wanted: Sequence[str], warn: Callable[[str], None]) -> Targets:
         """`of` takes the same spellings as `classes`. Raises `OptionError` for a class that no stage has."""

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
+from types import MappingProxyType
 
-from edgeinfer.api import Frame
+from edgeinfer.api import Frame, Input
 from edgeinfer.graph.gates import Gates, Passage
-from edgeinfer.graph.node import GraphNode
+from edgeinfer.graph.node import GraphNode, NodeError
 from edgeinfer.graph.visibility import Visibility
 from edgeinfer.models.inference.model import Model
 
@@ -18,9 +19,10 @@ Turns = Callable[[str], AbstractContextManager[object]]
 class Graph:
     """Several workers may process frames at once."""
 
-    def __init__(self, nodes: Sequence[GraphNode]) -> None:
+    def __init__(self, nodes: Sequence[GraphNode], gives: Mapping[str, Input] = MappingProxyType({})) -> None:
         """Each node comes after its inputs."""
         self.nodes = {node.name: node for node in nodes}
+        self.gives = gives
         self.gates = Gates(self.nodes)
         self.visibility = Visibility(self.nodes)
 
@@ -38,9 +40,13 @@ class Graph:
     def process(self, frame: Frame, turns: Turns = lambda _: nullcontext()) -> Passage:
         """Raises `InputError` or `NodeError`."""
         passage = Passage(self.gates, frame)
-        for node in self.serving(frame.source):
-            if not passage.holds_back(node):
-                with turns(node.name) if node.step.stateful or passage.remembers_for(node) else nullcontext():
-                    result = node.run(passage.admit(node), passage.results)
-                passage.add(node, result)
+        try:
+            for node in self.serving(frame.source):
+                if not passage.holds_back(node):
+                    with turns(node.name) if node.step.stateful or passage.remembers_for(node) else nullcontext():
+                        result = node.run(passage.admit(node), passage.results)
+                    passage.add(node, result)
+        except NodeError as error:
+            error.results = {name: each for name, each in passage.results.items() if name not in passage.held}
+            raise
         return passage

@@ -22,6 +22,8 @@ class NodeError(EdgeInferError):
     def __init__(self, node: str, cause: Exception) -> None:
         super().__init__(f"{node}: {describe(cause)}")
         self.node = node
+        self.results: Mapping[str, Result] = {}
+        """Of the nodes that had run. Their events have happened all the same."""
 
 
 @dataclass

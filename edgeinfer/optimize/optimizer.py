@@ -17,7 +17,7 @@ from edgeinfer.evaluation.scorers import metric_of
 from edgeinfer.models.inference.agreement import tolerance_for
 from edgeinfer.models.inference.model import Model
 from edgeinfer.models.metadata.options import ModelOptions
-from edgeinfer.models.store.pack import steadiest_picture, write_bundle
+from edgeinfer.models.store.pack import learnt_by, steadiest_picture, write_bundle
 from edgeinfer.optimize.drafts import Draft, DraftLoader
 from edgeinfer.optimize.footage import Footage
 from edgeinfer.optimize.int8.quantize import BACKENDS, quantize
@@ -213,7 +213,15 @@ class Optimizer:
                 variant.left_out = f"its scores are off by {gap:.2f} on the self-test"
         models = [each.model for each in variants if not each.left_out]
         made_for = {each.file.path.name: each.backend.name for each in models if each is not plain.model}
-        write_bundle(models, picture, out, self._registry, reference=plain.model, made_for=made_for)
+        write_bundle(
+            models,
+            picture,
+            out,
+            self._registry,
+            reference=plain.model,
+            made_for=made_for,
+            learnt=learnt_by(self._original),
+        )
 
 
 def _describe(variant: Variant, original: Variant) -> Json:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import weakref
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from types import MappingProxyType
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -100,7 +101,12 @@ class Scenes:
                 trail = before.get(name, ())
                 trails[name] = trail if trail and name in outcome.held else (*trail[1 - _TRAIL_FRAMES :], result)
         self._trails[source] = trails
-        self.latest[source] = scene = plan.scene(outcome.frame, outcome.results, trails)
+        scene = plan.scene(outcome.frame, outcome.results, trails)
+        if any(name in outcome.held for name in plan.hiders):
+            # Nothing has looked at this picture, and a gate misses whoever is small or masked. So the last one stays.
+            last = self.latest.get(source) or plan.scene(outcome.frame, {}, {})
+            scene = scene._replace(frame=replace(scene.frame, picture=last.frame.picture))
+        self.latest[source] = scene
         return scene
 
     def switch(self, graph: Graph, sources: Collection[str], unchanged: Collection[str]) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -54,7 +55,7 @@ def outcome_of(graph: Graph, frame: Frame, turns: Turns) -> Outcome:
         events = [event for name, result in results.items() for event in _events(name, result)]
     except (InputError, NodeError) as error:
         graph.gates.wake(frame.source)  # Or the results from before the failure would be repeated.
-        return Outcome(frame, graph, error)
+        return Outcome(frame, graph, error, events=_events_before(error))
     figures = {"width": width, "height": height, "latency_ms": round((time.monotonic() - frame.captured_at) * 1000, 1)}
     return Outcome(frame, graph, None, results, published, events, passage.held, figures)
 
@@ -71,6 +72,14 @@ def _encoded(node: str, result: Result, passage: Passage) -> EncodedResult:
             with blamed_on(name):
                 encode(passage.results[name].to_json())
         raise NodeError(node, error) from error
+
+
+def _events_before(error: EdgeInferError) -> list[Json]:
+    events = []
+    for name, result in error.results.items() if isinstance(error, NodeError) else ():
+        with suppress(NodeError):
+            events += _events(name, result)
+    return events
 
 
 def _events(node: str, result: Result) -> list[Json]:

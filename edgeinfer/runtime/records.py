@@ -52,7 +52,7 @@ class Recorder:
 def line_of(outcome: Outcome, header: Json, nodes: Iterable[str], events: Sequence[Json]) -> bytes:
     """A record with the results of these nodes, and these events."""
     if outcome.error:
-        return encode(header)
+        return encode(header | {"events": events} if events else header)
     encoded = ((name, outcome.published[name].json) for name in nodes)
     results = b",".join(
         b"%s:%s" % (encode(name), _extended(each, b'"repeated":true') if name in outcome.held else each)

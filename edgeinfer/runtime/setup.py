@@ -37,8 +37,10 @@ def set_up(plan: Plan, registry: Registry, running: Setup | None = None, *, meas
         with faults_at(plan, "sources", name):
             is_same = running and running.plan.sources.get(name) == source
             sources[name] = running.sources[name] if running and is_same else source.plugin(source.options)
-            if source.keys.start and sources[name].live:
-                plan.problems.add(("sources", name, "start"), "a live source has the time of day; remove this key")
+            if source.keys.start and sources[name].endless:
+                plan.problems.add(
+                    ("sources", name, "start"), "a live source or a watched folder has the time of day; remove this key"
+                )
     workload = Workload(
         goal_for(sources.values()),
         plan.workers,

@@ -61,6 +61,7 @@ class Recipe(Outputs):
 
     format: Annotated[int, Field(ge=FORMAT, le=FORMAT)] = FORMAT
 
+    task: Literal["anomaly"] | None = None
     label_key: str | None = None
     extra_inputs: OneOrMore[str] | None = None
     val_fraction: Annotated[float, Field(gt=0, le=0.5)] | None = None

@@ -7,7 +7,7 @@ import fcntl
 import io
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -52,9 +52,9 @@ def checkpoint_to_resume(run: Path) -> Checkpoint | None:
     return None
 
 
-def write_split(run: Path, data: Dataset, data_path: Path) -> None:
-    """For people to read, with paths from the data's folder. The run itself goes by its checkpoints."""
-    folder = data_path if data_path.is_dir() else data_path.parent
+def write_split(run: Path, data: Dataset, paths: Sequence[Path]) -> None:
+    """For people to read, with paths from the data's folder if there is one. The run itself goes by its checkpoints."""
+    folder = (paths[0] if paths[0].is_dir() else paths[0].parent) if len(paths) == 1 else Path()
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerow(["split", "picture"])
     for name, samples in data.splits.items():

@@ -17,6 +17,8 @@ import torch
 
 from edgeinfer.api import ConfigError, EdgeInferError, InputError, Json
 from edgeinfer.datasets import Dataset, read_dataset
+from edgeinfer.datasets.label_files import few
+from edgeinfer.datasets.merging import merged
 from edgeinfer.datasets.subsets import fingerprint
 from edgeinfer.documents.atomic_write import write_whole
 from edgeinfer.training import run_folder
@@ -57,15 +59,21 @@ class StoppedError(EdgeInferError):
 
 
 @sharing_the_cores()
-def preview(data_path: Path, recipe: Recipe, file: Path, display: ProgressDisplay) -> Json:
-    data = read_dataset(data_path, recipe.label_key)
+def preview(paths: Sequence[Path], recipe: Recipe, file: Path, display: ProgressDisplay) -> Json:
+    data = _read(paths, recipe)
     splits, start = _plan(data, recipe, None, 1, display)
     write_preview(_task(start, splits.applied_to(data)), file)
     return {"preview": str(file), "data": splits.report}
 
 
 def train(
-    data_path: Path, run: Path, recipe: Recipe, display: ProgressDisplay, *, resume: bool, arguments: Sequence[str]
+    paths: Sequence[Path],
+    run: Path,
+    recipe: Recipe,
+    display: ProgressDisplay,
+    *,
+    resume: bool,
+    arguments: Sequence[str],
 ) -> Json | None:
     """Returns the summary, in the leading process. `arguments` are the command's own."""
     recipe = run_folder.recipe_to_resume(run, recipe) if resume else recipe
@@ -76,21 +84,25 @@ def train(
             def plan() -> tuple[Splits, Checkpoint]:
                 nonlocal data
                 run_folder.require_usable(run, resume=resume)
-                data = read_dataset(data_path, recipe.label_key)
+                data = _read(paths, recipe)
                 planned = _plan(data, recipe, run_folder.checkpoint_to_resume(run), group.size, display)
                 holding.enter_context(run_folder.locked(run))
                 return planned
 
             with sharing_the_cores():
                 splits, start = group.from_leader(plan)
-            data = data or read_dataset(data_path, start.recipe.label_key)
+            data = data or _read(paths, start.recipe)
             if fingerprint(data) != start.data:
-                raise InputError(f"{data_path} is not the data that the leading process has; copy that here")
-            loop = _fit(start, split_data := splits.applied_to(data), group, run, data_path, display)
+                raise InputError(f"{few(paths)} is not the data that the leading process has; copy that here")
+            loop = _fit(start, split_data := splits.applied_to(data), group, run, paths, display)
         try:
             return _finish(loop, split_data, splits, run) if group.is_leader else None
         except KeyboardInterrupt:
             raise StoppedError(run, signal.SIGINT) from None
+
+
+def _read(paths: Sequence[Path], recipe: Recipe) -> Dataset:
+    return merged({path: read_dataset(path, recipe.label_key) for path in paths})
 
 
 def _plan(
@@ -137,7 +149,7 @@ def _plan(
 
 
 def _fit(
-    start: Checkpoint, data: Dataset, group: ProcessGroup, run: Path, data_path: Path, display: ProgressDisplay
+    start: Checkpoint, data: Dataset, group: ProcessGroup, run: Path, paths: Sequence[Path], display: ProgressDisplay
 ) -> Loop:
     task, network = _task(start, data), in_training_layout(restore_network(start).to(group.device))
     with display.reading() as advance:
@@ -152,8 +164,12 @@ def _fit(
         if not progress.scores and not progress.step and (found := task.warm_start(network, group.device)):
             settled, progress = recipe.with_defaults(**found), replace(progress, seconds=time.monotonic() - started)
         write_whole(run / run_folder.RECIPE, settled.as_text().encode())
-        run_folder.write_split(run, data, data_path)
-        about = {"data": str(data_path.absolute()), "parameters": parameters, "device": str(group.device)}
+        run_folder.write_split(run, data, paths)
+        about = {
+            "data": ", ".join(str(each.absolute()) for each in paths),
+            "parameters": parameters,
+            "device": str(group.device),
+        }
         log_event(run, "start", progress, processes=group.size, **about)
         return settled, progress
 

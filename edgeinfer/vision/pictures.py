@@ -6,13 +6,14 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from datetime import datetime
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-from PIL import Image, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from edgeinfer.api import Array, InputError, Picture, Size, how_to_install
 from edgeinfer.vision.deep import is_deep_colour, with_colours_stretched
@@ -86,6 +87,17 @@ class StoredPicture(Picture):
     def tags(self) -> dict[str, Any]:
         with _reading(), _opened(self._file) as stream:
             return comment_tags(_open(stream))
+
+    def taken_at(self) -> datetime | None:
+        """By its EXIF, on the camera's own clock."""
+        with suppress(InputError), _reading(), _opened(self._file) as stream:
+            image = _open(stream)
+            exif = image.getexif() if image.format != "PNG" or "exif" in image.info else Image.Exif()
+            text = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal) or exif.get(
+                ExifTags.Base.DateTime
+            )
+            return datetime(*map(int, re.findall(r"\d+", text)[:6])) if text else None  # type: ignore[arg-type]
+        return None
 
     def is_turned(self) -> bool:
         """Whether its EXIF says that it is stored rotated or mirrored."""

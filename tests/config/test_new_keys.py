@@ -21,6 +21,7 @@ graph:
   objects: {model: boxes.onnx, backend: onnxruntime, classes: [person, helmet]}
   looks: {model: means.onnx}
   tracks: {type: track, input: objects}
+  hats: {type: filter, input: tracks, classes: helmet}
   any: {type: rule, input: tracks, at_least: 1}
 """
 MISTAKES = {
@@ -41,6 +42,8 @@ MISTAKES = {
     "type: filter, input: tracks, min_speed: 3": "n.min_speed: tracks gives no speeds",
     "type: blur, input: objects, classes: [people]": "n.classes: its input has no class people",
     "type: blur, input: looks": "n.input: looks gives no boxes to hide",
+    "type: blur, input: hats, classes: person": "n.classes: a filter before this node has removed person",
+    "type: rule, input: tracks, at_least: -1": "n.at_least: only a line's count can be below zero",
     "type: blur": "n.input: a gives no boxes to hide",
     f"type: speed, input: objects, points: {SQUARE}, metres: [7, 25]": "put a `type: track` node before it",
     f"type: speed, input: tracks, points: {SQUARE}, metres: [7]": "n.metres: expected the rectangle's width and length",
@@ -53,6 +56,9 @@ OF_SINKS = {
     "type: stdout, nodes: [anny]": "n.nodes: there is no node called anny; did you mean any",
     "type: stdout, events: [raise]": "n.events: none of its nodes raises raise; did you mean raised",
     "type: clips, path: c, nodes: [tracks]": "n.nodes: it would get nothing",
+    "type: snapshots, path: c, nodes: [tracks]": "n.nodes: it would get nothing",
+    "type: stdout, nodes: [objects]": "n.nodes: objects has no key in the record",
+    "type: collect, path: c, model: any": "n.model: any is no detector or classifier",
     "type: ntfy, uri: 'https://ntfy.example/'": "n.uri: it must end in a topic",
 }
 
@@ -70,18 +76,18 @@ def refusal(text):
 
 @pytest.mark.parametrize("keys", MISTAKES)
 def test_a_mistake_in_a_node(keys):
-    assert re.match(rf"c.yaml:9: graph.*{re.escape(MISTAKES[keys])}", refusal(f"{HEAD}  n: {{{keys}}}"))
+    assert re.match(rf"c.yaml:10: graph.*{re.escape(MISTAKES[keys])}", refusal(f"{HEAD}  n: {{{keys}}}"))
 
 
 @pytest.mark.parametrize("keys", OF_SINKS)
 def test_a_mistake_in_a_sink(keys):
-    assert refusal(f"{HEAD}sinks:\n  n: {{{keys}}}").startswith(f"c.yaml:10: sinks.{OF_SINKS[keys]}")
+    assert refusal(f"{HEAD}sinks:\n  n: {{{keys}}}").startswith(f"c.yaml:11: sinks.{OF_SINKS[keys]}")
 
 
 @pytest.mark.parametrize(
     ("keys", "fault"),
     [
-        ("uri: /dev/video0, start: 2027-01-05", "start: a live source has the time of day"),
+        ("uri: /dev/video0, start: 2027-01-05", "start: a live source or a watched folder has the time of day"),
         ("uri: boxes.onnx, start: 5 January", "start: expected a date and time"),
         ("uri: 'rtsp://camera/sub', main_uri: main", "main_uri: main is not an address"),
     ],

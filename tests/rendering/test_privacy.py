@@ -13,13 +13,13 @@ from edgeinfer.api import Frame, Picture
 from edgeinfer.api.boxes import overlaps
 from edgeinfer.rendering.privacy import presentable
 from edgeinfer.vision import read_picture
-from edgeinfer_plugins.nodes import Blur
+from edgeinfer_plugins.nodes import Blur, Track
 from tests.support.blobs import FINDER, PERSON, painted
-from tests.support.commands import wait_for
+from tests.support.commands import cli, wait_for, write
 from tests.support.media import save
 from tests.support.servers import free_port
 from tests.support.viewers import get
-from tests.support.walks import detections, node, person
+from tests.support.walks import detections, node, person, play
 
 STRIPES = np.arange(320)[:, None] // 4 % 2
 
@@ -84,3 +84,22 @@ def test_the_page_snapshots_and_save_are_blurred_and_so_is_an_idle_picture_after
     daemon.stop()
     pictures += [each.read_bytes() for each in (max(Path("snapshots").glob("*.jpg")), Path("saved/3.png"))]
     assert not any(map(is_sharp, pictures))
+
+
+def test_a_newcomer_is_hidden_before_the_tracker_shows_it():
+    last = play([[], [person(100)]], node(Track), node(Blur, classes="person"))[-1]
+    assert len(last.hidden_areas()) == 1
+
+
+def test_whoever_a_gate_misses_is_not_shown(install):
+    install(FINDER)
+    save("in/1.png", painted())
+    save("in/2.png", painted((PERSON, (20, 20, 60, 120))))
+    graph = {
+        "moving": {"type": "motion", "mask": [[[0, 0], [0.5, 0], [0.5, 1], [0, 1]]], "threshold": 5},
+        "seen": {"type": "blobs", "input": "moving"},
+        "private": {"type": "blur", "input": "seen"},
+    }
+    done = cli("run", write("c.yaml", json.dumps({"sources": {"s": {"uri": "in"}}, "graph": graph})), "--save", "saved")
+    assert done.records[1]["results"]["private"] == {"hidden": 0, "repeated": True}
+    assert np.array_equal(read_picture(Path("saved/2.png")), painted())

@@ -36,7 +36,14 @@ def train():
 
     def run(data, out="run", *, resume=False, **keys):
         recipe = check_recipe({"formats": "onnx", "precisions": "f32"} | keys)
-        return trainer.train(Path(data), Path(out), recipe, Silent(), resume=resume, arguments=())
+        return trainer.train(
+            [*map(Path, data if isinstance(data, list) else [data])],
+            Path(out),
+            recipe,
+            Silent(),
+            resume=resume,
+            arguments=(),
+        )
 
     return run
 

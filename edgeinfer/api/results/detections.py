@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
 from typing import Any, ClassVar, NamedTuple
@@ -53,6 +53,8 @@ class Tracking(NamedTuple):
     """The tracks that may have passed from one object to another since they were last seen."""
     first_boxes: Mapping[int, Array] = MappingProxyType({})
     """For the tracks that have just got their ids: where each was first seen."""
+    unshown: Callable[[], Detections] | None = None
+    """Gives the boxes that it was given and doesn't pass on, such as a newcomer's first."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -55,6 +55,10 @@ def with_model_flags(*groups: str) -> Callable[[Command], Command]:
     return with_flags({group: _FLAGS[group] for group in groups})
 
 
+def keys_of(group: str) -> list[str]:
+    return [key for key, *_ in _FLAGS[group]]
+
+
 def model_options(flags: dict[str, Any]) -> ModelOptions:
     """A flag with a senseless value is wrong usage. A label file that can't be used is a refusal."""
     from edgeinfer.api import ConfigError

@@ -11,6 +11,7 @@ OUTPUTS: list[Flag] = [
 
 RECIPE: dict[str, list[Flag]] = {
     "Data": [
+        ("task", str, "NAME", "anomaly, to learn from good pictures alone. Default: what the labels imply."),
         ("label_key", str, "KEY", "The key in the photos' EXIF that is the label."),
         ("extra_inputs", list[str], "A,B", "Numeric keys in the photos' EXIF that the model takes beside the picture."),
         ("val_fraction", float, "SHARE", "Held out where there is no val split. Default: 0.1, up to 2,000 pictures."),

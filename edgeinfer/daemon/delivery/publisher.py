@@ -105,7 +105,15 @@ class Publisher:
         """Returns whether they have added to any event, which is done in place."""
         has_added, is_blurred = False, scene.frame is not outcome.frame
         for route in (each for each in routes if each.sink.observes):
-            seen = Observation(scene.frame, outcome.results, route.among(events), is_blurred, live, bool(outcome.held))
+            seen = Observation(
+                scene.frame,
+                outcome.results,
+                route.among(events),
+                is_blurred,
+                live,
+                bool(outcome.held),
+                outcome.graph.gives,
+            )
             try:
                 if more := route.sink.observe(seen):
                     encode(more)

@@ -37,6 +37,8 @@ class History:
         self._store: Store | None = None
         self._lock, self._repeats = threading.Lock(), Repeats()
         self._gatherers: dict[str, Gatherer] = {}
+        self._takes: dict[str, int] = {}
+        """Of the sources that a reload has removed too, whose last crossings are still to come."""
         self._endless: list[str] = []
         self._ledger, self._is_journaled = Ledger(), False
         self._earlier: list[Ledger] = []
@@ -58,7 +60,8 @@ class History:
                 if take and not is_same:
                     self._start_again(name, take)
             self._gatherers = gatherers
-            self._endless = [name for name in gatherers if setup.sources[name].endless and not gatherers[name].take]
+            self._takes |= {name: each.take for name, each in gatherers.items()}
+            self._endless = [name for name in gatherers if setup.sources[name].endless]
 
     def add(self, outcome: Outcome) -> None:
         with self._lock:
@@ -70,8 +73,8 @@ class History:
 
     def add_tallies(self, source: str, node: str, tallies: Mapping[tuple[int, str, str], int]) -> None:
         with self._lock:
-            for (minute, label, name), count in tallies.items() if source in self._gatherers else ():
-                self._ledger.add(minute, Series(source, node, label, name, "sum", self._gatherers[source].take), count)
+            for (minute, label, name), count in tallies.items() if self._limit else ():
+                self._ledger.add(minute, Series(source, node, label, name, "sum", self._takes.get(source, 0)), count)
 
     def note_sources(self, states: Mapping[str, str]) -> None:
         before, self._noted_at = self._noted_at, time.monotonic()
@@ -96,12 +99,16 @@ class History:
             return {each.id: each.rows() for each in (*self._earlier, self._ledger)}
 
     def journal(self) -> Json:
-        """The same, with only the sums and the time that they were counted in. Levels aren't worth the wear."""
-        self._is_journaled = True
-        return {
-            identity: [row for row in rows if row[5] in ("sum", WATCHED) and not row[6]][-_MOST_JOURNALED:]
-            for identity, rows in self.unwritten().items()
-        }
+        """The same, with only the sums. Levels aren't worth the wear, and a node's time goes with its levels."""
+        self._is_journaled, journal = True, {}
+        for identity, rows in self.unwritten().items():
+            named = [(Series(*row[1:7]), row) for row in rows]
+            with_levels = {each[:2] for each, _ in named if each.how == "level"}
+            kept = (
+                row for each, row in named if each.how == "sum" or (each.how == WATCHED and each[:2] not in with_levels)
+            )
+            journal[identity] = [row for row in kept if not row[6]][-_MOST_JOURNALED:]
+        return journal
 
     def recover(self, journal: Json) -> None:
         self._earlier = [Ledger(identity, rows) for identity, rows in journal.items()]

@@ -108,10 +108,15 @@ class _Reader:
         query, latest = self._query, max((last for _, last in self._spans.values()), default=0)
         since = self._start_of(int(query.since)) if query.since else -_DAY  # A box with no clock starts in 1970.
         if query.last:
-            since = self._start_of(latest)
+            now = int(time.time())  # What a wrong clock has put in the future mustn't hide the present.
+            since = self._start_of(now if any(first <= now < last for first, last in self._spans.values()) else latest)
             for _ in range(query.last - 1):
                 since = self._start_of(since - 1)
         until = self._end_of(self._start_of(int(query.until - 0.001))) if query.until else _FOR_EVER
+        if query.last:
+            until = since
+            for _ in range(query.last):
+                until = self._end_of(until)
         if query.until:
             for place in self._spans.keys() & set(query.current):
                 self._spans[place] = self._spans[place][0], max(self._spans[place][1], int(time.time()))

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import os
-import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Mapping
@@ -27,10 +26,6 @@ log = logging.getLogger(__name__)
 MAX_ZIPPED_PICTURE_BYTES = 128 << 20
 
 _UTF8_NAME = 0x800
-_BOX_FILES = re.compile(
-    r"(^|/)(data\.yaml|obj\.names|_classes\.csv|labels/.+\.txt|annotations/.+\.(xml|json)|result\.json)$|coco\.json$|\.rf\.\w+\.xml$",
-    re.IGNORECASE,
-)
 
 Readers = Mapping[tuple[str, ...], Callable[[], Picture]]
 
@@ -49,10 +44,6 @@ def read_zipped_class_folders(path: Path) -> Dataset:
     except zipfile.BadZipFile as error:
         raise InputError(f"{path} is damaged ({error}); copy or download it again") from None
 
-    if any(_BOX_FILES.search(name) for name in archive.namelist()):
-        raise InputError(
-            f"{path} holds boxes or a table of labels, and only class folders are read from a zip; unpack it"
-        )
     by_process = {os.getpid(): archive}
 
     def read(name: str) -> Picture:
@@ -96,7 +87,8 @@ def _arrange(root: Path, readers: Readers) -> Dataset:
     if all(split_named(name) for _, name in placed.values()):
         raise UnlabelledError(
             f"{root} holds no labelled pictures; expected a folder for each class, IDX files, CIFAR or ImageNet "
-            "batches, labels in EXIF, _classes.csv, a table of texts, YOLO labels, COCO JSON, Pascal VOC or LabelMe"
+            "batches, labels in EXIF, _classes.csv, a table of texts, YOLO labels, COCO JSON, Pascal VOC, LabelMe, "
+            "or an export of Label Studio or CVAT"
         )
     if loose := len(readers) - len(placed):
         log.warning("%d pictures in %s are in no class's folder, and are left out", loose, root)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from edgeinfer.api import Classes, Detections, Embedding, Text
+from edgeinfer.api import Anomaly, Classes, Detections, Embedding, Text
 from edgeinfer.datasets.shapes import CORNERS, KEYPOINTS, MASK
+from edgeinfer.evaluation.scorers.anomalies import AnomalyScorer
 from edgeinfer.evaluation.scorers.boxes import BoxScorer
 from edgeinfer.evaluation.scorers.classes import ClassScorer
 from edgeinfer.evaluation.scorers.masks import MaskScorer
@@ -19,6 +20,7 @@ SCORERS: dict[str, type[Scorer]] = {
     Classes.kind: ClassScorer,
     Detections.kind: BoxScorer,
     Text.kind: TextScorer,
+    Anomaly.kind: AnomalyScorer,
 }
 
 TITLES = {key: title for each in SCORERS.values() for key, title in each.titles.items()} | {"agreement": "agreement"}

@@ -14,7 +14,7 @@ from edgeinfer.api.boxes import areas, intersections
 from edgeinfer.datasets.dataset import Box, Boxes, Sample
 from edgeinfer.evaluation.average_precision import HIT, MISS, ClassTally, Curve, match_detections, overlap_ratios
 from edgeinfer.evaluation.class_matching import ClassMatch
-from edgeinfer.evaluation.scorers.scorer import TRUTH_COLOR, Scorer, share
+from edgeinfer.evaluation.scorers.scorer import TRUTH_COLOR, Resampled, Scorer, share
 from edgeinfer.vision.canvas import ImageCanvas
 
 
@@ -31,6 +31,7 @@ class BoxScorer(Scorer):
     def __init__(self, match: ClassMatch, threshold: float = Detections.default_threshold) -> None:
         super().__init__(match, threshold)
         self._tallies: dict[str, ClassTally] = defaultdict(ClassTally)
+        self._pictures = 0
 
     def counts(self, row: Box) -> bool:
         """Any other label is neither to be found nor missed."""
@@ -48,15 +49,19 @@ class BoxScorer(Scorer):
             found = result[np.flatnonzero(found_names == name)[: self.most_detections]]
             counted = np.array(list(map(self.counts, truth.rows)), bool)
             verdicts = match_detections(self._fit(found, truth, size), truth.crowds, ~counted)
-            self._tallies[name].add(found.scores, verdicts, int(counted.sum()))
+            self._tallies[name].add(found.scores, verdicts, int(counted.sum()), self._pictures)
             shown = verdicts[0, found.scores >= self._threshold]
             mistakes += int(counted.sum() - (shown == HIT).sum() + (shown == MISS).sum())
+        self._pictures += 1
         return mistakes
 
     def _fit(self, found: Detections, truth: Boxes, size: Size) -> Array:
         """[found, true]: how well each detection fits each label, from 0 to 1."""
         given, true = found.boxes.astype(np.float64), truth.in_pixels(size)
         return overlap_ratios(intersections(given, true), areas(given), areas(true), truth.crowds)
+
+    def resampled(self, weights: Array) -> dict[str, Resampled]:
+        return {name: Resampled(*each.resampled(weights)) for name, each in self._tallies.items() if each.boxes}
 
     def curves(self) -> dict[str, Curve]:
         names = dict.fromkeys(self._match.from_data.values())

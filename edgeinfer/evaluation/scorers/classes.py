@@ -6,12 +6,13 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+import numpy as np
 from PIL import Image
 
-from edgeinfer.api import Classes, Json, Result, Size
+from edgeinfer.api import Array, Classes, Json, Result, Size
 from edgeinfer.datasets import Sample
 from edgeinfer.evaluation.class_matching import ClassMatch
-from edgeinfer.evaluation.scorers.scorer import TRUTH_COLOR, Scorer, share
+from edgeinfer.evaluation.scorers.scorer import TRUTH_COLOR, Resampled, Scorer, share
 from edgeinfer.vision.canvas import ImageCanvas
 from edgeinfer.vision.placement import enlarged, shrink_to
 
@@ -33,6 +34,7 @@ class ClassScorer(Scorer):
         super().__init__(match, threshold)
         self._confusion: dict[str, Counter[str]] = defaultdict(Counter)
         self._in_top5: Counter[str] = Counter()
+        self._outcomes: list[tuple[str, bool]] = []
 
     def can_score(self, sample: Sample) -> bool:
         return sample.truth in self._match.from_data
@@ -44,6 +46,7 @@ class ClassScorer(Scorer):
         answers = [self._match.from_model.get(row.class_id, OTHER) for row in result] or [OTHER]
         self._confusion[truth][answers[0]] += 1
         self._in_top5[truth] += truth in answers[:5]
+        self._outcomes.append((truth, answers[0] == truth))
         return 0 if answers[0] == truth else float(result.scores.max(initial=1e-6))
 
     def report(self) -> Json:
@@ -67,6 +70,16 @@ class ClassScorer(Scorer):
                 "predicted": [*names, OTHER],
                 "counts": [[self._confusion[truth][answer] for answer in [*names, OTHER]] for truth in counts],
             },
+        }
+
+    def resampled(self, weights: Array) -> dict[str, Resampled]:
+        truths, is_right = (
+            np.array([each[0] for each in self._outcomes], object),
+            np.array([each[1] for each in self._outcomes]),
+        )
+        places = {name: np.flatnonzero(truths == name) for name in self._confusion}
+        return {
+            name: Resampled(weights[:, at] @ is_right[at], weights[:, at].sum(axis=1)) for name, at in places.items()
         }
 
     def draw_mistake(self, sample: Sample, result: Result, names: Sequence[str], threshold: float) -> Image.Image:

@@ -4,16 +4,23 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 from PIL import Image
 
-from edgeinfer.api import Json, Result, Size
+from edgeinfer.api import Array, Json, Result, Size
 from edgeinfer.datasets import Sample
 from edgeinfer.evaluation.average_precision import Curve
 from edgeinfer.evaluation.class_matching import ClassMatch
 
 TRUTH_COLOR = (255, 255, 255)
+
+
+class Resampled(NamedTuple):
+    """For each resample. A class's score is its total over its count, and the whole's is that of their sums."""
+
+    totals: Array
+    counts: Array
 
 
 class Scorer(ABC):
@@ -29,6 +36,7 @@ class Scorer(ABC):
     """The scores that the summary of a run or an export repeats."""
     unit: ClassVar[str]
     """What is counted for each class, and its key in the report's `per_class`."""
+    nothing_to_score: ClassVar[str] = "it has no labels of the model's classes"
     lowest_threshold: ClassVar[float] = 0
     """The threshold that the model runs with while it is scored."""
     draws_thumbnails: ClassVar[bool] = False
@@ -49,6 +57,10 @@ class Scorer(ABC):
     def report(self) -> Json:
         """The scores in `titles`, and the same for each class under `per_class`."""
 
+    @abstractmethod
+    def resampled(self, weights: Array) -> dict[str, Resampled]:
+        """The `metric` by class. `weights` is [resamples, pictures]: how often each that was added is drawn."""
+
     def curves(self) -> dict[str, Curve]:
         """Precision and recall by class, where there is a threshold to choose."""
         return {}
@@ -58,5 +70,5 @@ class Scorer(ABC):
         """The result on its picture, with the truth in `TRUTH_COLOR`. `names` are the data set's classes."""
 
 
-def share(part: float, whole: int) -> float | None:
+def share(part: float, whole: float) -> float | None:
     return round(float(part) / whole, 4) if whole else None

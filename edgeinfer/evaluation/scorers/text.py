@@ -9,11 +9,11 @@ from typing import ClassVar
 import cv2
 from PIL import Image
 
-from edgeinfer.api import Json, Result, Size, Text, class_color
+from edgeinfer.api import Array, Json, Result, Size, Text, class_color
 from edgeinfer.datasets import Sample
 from edgeinfer.datasets.dataset import Transcript
 from edgeinfer.evaluation.class_matching import ClassMatch
-from edgeinfer.evaluation.scorers.scorer import TRUTH_COLOR, Scorer, share
+from edgeinfer.evaluation.scorers.scorer import TRUTH_COLOR, Resampled, Scorer, share
 from edgeinfer.vision.canvas import ImageCanvas
 from edgeinfer.vision.placement import enlarged, shrink_to
 
@@ -31,21 +31,25 @@ class TextScorer(Scorer):
 
     def __init__(self, match: ClassMatch, threshold: float = 0) -> None:
         super().__init__(match, threshold)
-        self._count = self._right = self._exact = 0
+        self._are_right: list[bool] = []
+        self._exact = 0
 
     def add(self, sample: Sample, result: Result, size: Size) -> float:
         assert isinstance(result, Text)
         assert isinstance(sample.truth, Transcript)
         read, truth = (unicodedata.normalize("NFKC", each.text) for each in (result, sample.truth))
         is_right = _letters_and_digits(read) == _letters_and_digits(truth)
-        self._count += 1
-        self._right += is_right
+        self._are_right.append(is_right)
         self._exact += read == truth
         return 0 if is_right else max(result.score, 1e-6)
 
     def report(self) -> Json:
-        scores = {"accuracy": share(self._right, self._count), "exact_accuracy": share(self._exact, self._count)}
-        return scores | {"per_class": {Text.kind: {"pictures": self._count, **scores}} if self._count else {}}
+        count = len(self._are_right)
+        scores = {"accuracy": share(sum(self._are_right), count), "exact_accuracy": share(self._exact, count)}
+        return scores | {"per_class": {Text.kind: {"pictures": count, **scores}} if count else {}}
+
+    def resampled(self, weights: Array) -> dict[str, Resampled]:
+        return {Text.kind: Resampled(weights @ self._are_right, weights.sum(axis=1))}
 
     def draw_mistake(self, sample: Sample, result: Result, names: Sequence[str], threshold: float) -> Image.Image:
         assert isinstance(result, Text)

@@ -22,6 +22,8 @@ from edgeinfer.models.metadata.labels import shifted_labels
 
 CARD_NAME = "model.yaml"
 STUDENT_FOLDER = "student"
+LEARNT = "learnt.u64"
+"""The digest of each picture that it was trained on, as little-endian integers."""
 
 
 class Expected(PluginOptions):

@@ -7,6 +7,7 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import yaml
 from PIL import Image
 
@@ -18,7 +19,7 @@ from edgeinfer.models.inference.model import Model
 from edgeinfer.models.load import load_model
 from edgeinfer.models.metadata.card import card_text, card_values
 from edgeinfer.models.metadata.options import ModelOptions
-from edgeinfer.models.store.bundle import CARD_NAME, STUDENT_FOLDER, SelfTest, Student, sha256_of
+from edgeinfer.models.store.bundle import CARD_NAME, LEARNT, STUDENT_FOLDER, SelfTest, Student, sha256_of
 from edgeinfer.registry import Registry
 from edgeinfer.vision.placement import shrink_to
 
@@ -53,6 +54,7 @@ def write_bundle(
     reference: Model | None = None,
     made_for: Mapping[str, str] | None = None,
     least_score: float = TOLERANCES["int8"],
+    learnt: Array | None = None,
 ) -> None:
     """`models` are forms of one model. `reference`, or else the first, gives the expected answers.
 
@@ -63,10 +65,18 @@ def write_bundle(
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".packing-") as scratch:
         staged = Path(scratch, folder.name or "bundle")
         staged.mkdir()
+        if (learnt := learnt_by(models[0]) if learnt is None else learnt) is not None:
+            np.unique(learnt).astype("<u8").tofile(staged / LEARNT)
         _stage(models, reference or models[0], picture, staged, made_for or {}, least_score)
         for model in models:
             load_model(str(staged / model.file.path.name), ModelOptions(), registry, Budget.for_one()).close()
         move_into_place(staged, folder)
+
+
+def learnt_by(model: Model) -> Array | None:
+    """The digests of its training pictures, if its bundle has them."""
+    path = model.file.path.with_name(LEARNT)
+    return np.fromfile(path, "<u8") if path.is_file() else None
 
 
 def move_into_place(staged: Path, folder: Path) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -11,14 +10,24 @@ import numpy as np
 
 from edgeinfer.api import Array, InputError, Picture, Size
 from edgeinfer.datasets import Sample
+from edgeinfer.datasets.digests import ENOUGH, digest_of
 from edgeinfer.machine import usable_cores
 from edgeinfer.models.inference.extra_inputs import number_in
+from edgeinfer.training.data.bursts import time_of
 from edgeinfer.training.data.label_rules import LabelSurvey
 
 _CHUNK = 128
-_ENOUGH = Size(64, 64)
 _ROW = np.dtype(
-    [("index", "i8"), ("digest", "u8"), ("size", "i4", 2), ("grey", "?"), ("class_id", "i4"), ("light", "f4", 2)]
+    [
+        ("index", "i8"),
+        ("digest", "u8"),
+        ("size", "i4", 2),
+        ("grey", "?"),
+        ("class_id", "i4"),
+        ("light", "f4", 2),
+        ("series", "u4"),
+        ("seconds", "f8"),
+    ]
 )
 
 
@@ -100,33 +109,26 @@ def extras_of(picture: Picture, names: Sequence[str]) -> dict[str, float]:
     return {name: number_in(tags, name) for name in names}
 
 
-def digest_of(sample: Sample, extra_inputs: Sequence[str]) -> int:
+def digest_of_sample(sample: Sample, extra_inputs: Sequence[str]) -> int:
     """As the survey finds it. Raises `InputError`."""
-    picture = sample.open()
-    return _digest(np.ascontiguousarray(picture.reduced(_ENOUGH)), list(extras_of(picture, extra_inputs).values()))
-
-
-def _digest(pixels: Array, extras: list[float]) -> int:
-    """Checkpoints know pictures by this, and it decides their split, so it must never change."""
-    digest = hashlib.sha1(pixels.data)
-    digest.update(repr(extras).encode())
-    return int.from_bytes(digest.digest()[:8], "little")
+    return digest_of(picture := sample.open(), list(extras_of(picture, extra_inputs).values()))
 
 
 def _look_at(sample: Sample, extra_inputs: Sequence[str], found: Survey) -> tuple[object, ...]:
     picture = sample.open()
-    pixels = np.ascontiguousarray(picture.reduced(_ENOUGH))
+    pixels = np.ascontiguousarray(picture.reduced(ENOUGH))
     extras = list(extras_of(picture, extra_inputs).values())
     found.labels.add(sample, picture)
     if extras:
         found.extras.append(extras)
-    step = max(1, min(pixels.shape[:2]) // _ENOUGH.width)
+    step = max(1, min(pixels.shape[:2]) // ENOUGH.width)
     few = pixels[::step, ::step]
     levels = few.astype(np.float32).ravel()
     return (
-        _digest(pixels, extras),
+        digest_of(picture, extras),
         picture.size,
         few[..., 0].tobytes() == few[..., 1].tobytes() == few[..., 2].tobytes(),
         -1 if sample.class_id is None else sample.class_id,
         (levels.sum() / levels.size, levels @ levels / levels.size),
+        *time_of(sample, picture),
     )

@@ -9,6 +9,7 @@ import numpy as np
 
 from edgeinfer.api import Array
 from edgeinfer.datasets import Sample
+from edgeinfer.training.data.bursts import leaders_of
 from edgeinfer.training.data.history import History, identities
 from edgeinfer.training.recipe import Recipe
 
@@ -17,8 +18,8 @@ _USUAL_MOST = 2000
 
 
 def draw_validation(samples: Sequence[Sample], rows: Array, recipe: Recipe, history: History) -> Array:
-    """Marks the pictures for validation. Each draws its lot from its own pixels, so copies fall on one side."""
-    digests, group_of = np.unique(rows["digest"], return_inverse=True)
+    """Marks the pictures for validation. A burst draws one lot, from its first picture's pixels."""
+    digests, group_of = np.unique(leaders_of(rows, recipe.val_fraction or _USUAL_FRACTION), return_inverse=True)
     lots = _lots(digests, recipe.seed)
     is_val = lots < (recipe.val_fraction or _USUAL_FRACTION)
     if len(history.learnt):
@@ -31,7 +32,8 @@ def draw_validation(samples: Sequence[Sample], rows: Array, recipe: Recipe, hist
         chosen = np.flatnonzero(is_val)
         chosen = chosen[np.argsort(lots[chosen])]
         is_val[chosen[np.cumsum(np.bincount(group_of)[chosen]) > _USUAL_MOST]] = False
-    _cover_classes(is_val, _memberships(samples, rows, group_of), lots, history.has_learnt(digests))
+    has_learnt = np.bincount(group_of, history.has_learnt(rows["digest"])) > 0
+    _cover_classes(is_val, _memberships(samples, rows, group_of), lots, has_learnt)
     return np.asarray(is_val[group_of])
 
 

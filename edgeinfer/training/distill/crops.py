@@ -8,19 +8,19 @@ import cv2
 import numpy as np
 
 from edgeinfer.api import Array
-from edgeinfer.api.boxes import areas, suppress
+from edgeinfer.api.boxes import areas, overlaps, suppress
 from edgeinfer.models.guard.agreement import CONFIDENT, SHOWN
 from edgeinfer.training.distill.lessons import Example
 from edgeinfer.training.distill.strangers import add_neighbour, background_of, repaint
 from edgeinfer.training.tasks.detector.networks import in_whole_cells
-from edgeinfer.vision.tensorize import PADDING
 
 _SMALL_OBJECT_PIXELS = 18
 _LEAST_SCALE = 0.3
 _LEAST_CROP, _CROP_IN_OBJECTS = 96, 2
 _ZOOM = 1.25
-_ON_AN_OBJECT, _OTHER_COLOURS = 0.6, 0.3
-_REPAINTED, _WITH_A_NEIGHBOUR = 0.4, 0.5
+_ON_AN_OBJECT, _OTHER_COLOURS = 0.7, 0.3
+_REPAINTED, _WITH_A_NEIGHBOUR, _MOST_NEIGHBOURS = 0.4, 0.5, 3
+_SAME_PLACE_IOU, _BOXES_COMPARED = 0.7, 1000
 _LEAST_VISIBLE = 0.35
 _SAME_OBJECT_IOU = 0.75
 
@@ -36,6 +36,8 @@ class Crops:
         }
         frame = np.max([each.shape[1::-1] for each in self._pictures], axis=0)
         truths = np.concatenate(self._truths)
+        self._aims = [(n, box) for n, each in enumerate(self._truths) for box in each[:, :4]]
+        self._chances = np.cumsum(_novelty(truths[:, :4]))
         boxes = truths[truths[:, 5] >= min(CONFIDENT, truths[:, 5].max()), :4]
         scale = np.clip(_SMALL_OBJECT_PIXELS / np.sqrt(np.percentile(areas(boxes), 10)), _LEAST_SCALE, 1)
         self.input_size = in_whole_cells(frame * scale)
@@ -50,7 +52,7 @@ class Crops:
 
     def _crowded_crop(self) -> tuple[Array, Array]:
         crop, truths = self._crop()
-        if len(truths) and self._random.random() < _WITH_A_NEIGHBOUR:
+        for _ in range(self._random.binomial(_MOST_NEIGHBOURS, _WITH_A_NEIGHBOUR) if len(truths) else 0):
             other, its_truths = self._crop()
             if len(its_truths):
                 truths = add_neighbour(crop, truths, other, self._random.choice(its_truths), self._random)
@@ -58,17 +60,21 @@ class Crops:
 
     def _crop(self) -> tuple[Array, Array]:
         random, size = self._random, np.array(self.size)
-        rgb, truths = self._pictures[n := random.integers(len(self._pictures))], self._truths[n]
+        n, aim = self._aims[np.searchsorted(self._chances, random.random() * self._chances[-1])]
+        if not (is_aimed := random.random() < _ON_AN_OBJECT):
+            n = int(random.integers(len(self._pictures)))
+        rgb, truths = self._pictures[n], self._truths[n]
         frame = np.array(rgb.shape[1::-1])
-        scale = min(self.input_size / frame) * _ZOOM ** random.uniform(-1, 1) * random.uniform(0.95, 1.05, 2)
+        zoom = _ZOOM ** random.uniform(-1, 1) * random.uniform(0.95, 1.05, 2)
+        scale = np.maximum(self.input_size / frame * zoom, size / frame)
         centre = random.random(2) * frame
-        if len(truths) and random.random() < _ON_AN_OBJECT:
-            centre = random.choice(truths)[:4].reshape(2, 2).mean(axis=0) + random.uniform(-0.4, 0.4, 2) * size / scale
+        if is_aimed:
+            centre = aim.reshape(2, 2).mean(axis=0) + random.uniform(-0.4, 0.4, 2) * size / scale
         # A crop ends at the frame's edge as the input does, so that it shows what is cut off there.
         shift = -np.clip(centre * scale - size / 2, 0, np.maximum(frame * scale - size, 0))
         matrix = np.column_stack([np.diag(scale), shift + (scale - 1) / 2])
         crop, background = (
-            cv2.warpAffine(each, matrix, self.size, borderValue=(PADDING,) * 3)
+            cv2.warpAffine(each, matrix, self.size, borderMode=cv2.BORDER_REPLICATE)
             for each in (rgb, self._backgrounds[rgb.shape])
         )
         whole = truths[:, :4] * np.tile(scale, 2) + np.tile(shift, 2)
@@ -86,6 +92,15 @@ class Crops:
         saturation, contrast = random.uniform(0.5, 1.4), random.uniform(0.7, 1.25)
         mix = (colours * saturation + (1 - saturation) / 3) * contrast * random.uniform(0.93, 1.07, (3, 1))
         return cv2.transform(crop, np.column_stack([mix, np.full(3, random.uniform(-20, 20))]))
+
+
+def _novelty(boxes: Array) -> Array:
+    """Low for a box that many frames have in the same place. A parked car has little more to teach."""
+    sample = boxes[:: max(len(boxes) // _BOXES_COMPARED, 1)]
+    parts = np.array_split(boxes, len(boxes) // _BOXES_COMPARED + 1)
+    return np.asarray(
+        1 / (3 + np.concatenate([(overlaps(each, sample) > _SAME_PLACE_IOU).sum(axis=1) for each in parts]))
+    )
 
 
 def _truths_of(example: Example, taught: Sequence[int]) -> Array:

@@ -23,7 +23,7 @@ from edgeinfer.training.tasks.detector.losses import Cells, losses
 from edgeinfer.training.tasks.detector.networks import build_detector
 from edgeinfer.vision.pictures import stock_photo
 
-_WIDTH, _BATCH = 24, 8
+_WIDTH, _BATCH = 16, 8
 _RATE, _DECAY, _MOMENTUM, _WARM_UP = 0.01, 0.05, 0.9, 0.04
 _LARGEST_GRADIENT = 10
 _MOST_STEPS = 20_000
@@ -36,8 +36,9 @@ def train_student(
 ) -> Json:
     """Writes it as ONNX, and returns its card. `show` is given the share done and a short status."""
     torch.manual_seed(0)
+    # Stretched, since a crop never shows it the padding of a letterbox.
     blueprint = Blueprint("tiny", TINY_CARD, {"width": _WIDTH}).with_card(
-        labels=list(labels), input_size=crops.input_size
+        labels=list(labels), input_size=crops.input_size, resize="stretch"
     )
     network = build_detector(blueprint).to(memory_format=torch.channels_last)
     with sharing_the_cores():

@@ -27,6 +27,8 @@ class Exportable:
     picture: Array
     """For the self-test, where there is no data."""
     rules: ExportRules
+    learnt: Array | None = None
+    """The digests of the pictures that it was trained on."""
 
     @property
     def sample_inputs(self) -> tuple[Tensor, ...]:
@@ -39,7 +41,8 @@ def from_checkpoint(checkpoint: Checkpoint, size: Size | None = None, layer: str
     if size:
         rules.require_input_size(size, blueprint.feed.size)
     blueprint = blueprint.with_card(input_size=size or blueprint.feed.size)
-    return ending_at(layer, Exportable(load_network(checkpoint), blueprint, checkpoint.picture.numpy(), rules))
+    learnt = checkpoint.split.history.learnt[:, 0] if checkpoint.split else None
+    return ending_at(layer, Exportable(load_network(checkpoint), blueprint, checkpoint.picture.numpy(), rules, learnt))
 
 
 def from_timm(reference: str, size: Size | None = None, layer: str | None = None) -> Exportable:

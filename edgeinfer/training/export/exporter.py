@@ -189,4 +189,13 @@ class _Exporter:
         if not (models := [model for file, model in kept if not file.left_out]):
             raise ModelError("no file proved right: " + "; ".join(f"{each.format}: {each.left_out}" for each in files))
         made_for = {each.file.path.name: each.backend.name for each in models if len(models) > 1}
-        write_bundle(models, picture, out, self._registry, reference=self._reference, made_for=made_for, least_score=0)
+        write_bundle(
+            models,
+            picture,
+            out,
+            self._registry,
+            reference=self._reference,
+            made_for=made_for,
+            least_score=0,
+            learnt=self._exportable.learnt,
+        )

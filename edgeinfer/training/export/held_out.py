@@ -18,7 +18,7 @@ from edgeinfer.datasets.subsets import fingerprint, subsample
 from edgeinfer.evaluation.class_matching import match_classes
 from edgeinfer.models.inference.model import Model
 from edgeinfer.training.data.splits import restore_split
-from edgeinfer.training.data.survey import digest_of
+from edgeinfer.training.data.survey import digest_of_sample
 from edgeinfer.training.loop.checkpoints import Checkpoint
 from edgeinfer.training.tasks.catalog import TASKS
 
@@ -93,7 +93,7 @@ def _without_the_learnt(data: Dataset, run: Checkpoint, advance: Callable[[], No
         samples, learnt, unseen = data.splits.get(name, ()), list[Sample](), list[Sample]()
         for at in np.random.default_rng(0).permutation(len(samples)).tolist():
             with suppress(InputError):
-                (learnt if digest_of(samples[at], run.recipe.extra_inputs or ()) in known else unseen).append(
+                (learnt if digest_of_sample(samples[at], run.recipe.extra_inputs or ()) in known else unseen).append(
                     samples[at]
                 )
             advance()

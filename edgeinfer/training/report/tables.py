@@ -76,4 +76,9 @@ def export_notes(exported: Json) -> Iterator[str]:
 
 def headline(result: Json) -> str:
     scores = ", ".join(f"{title} {result[key]:.3f}" for key, title in TITLES.items() if key in result)
-    return f"{scores} on the {result['pictures']:,} pictures of the {result['split']} split"
+    errors = (
+        ", with {misses} defects missed and {false_alarms} false alarms".format_map(result)
+        if "misses" in result
+        else ""
+    )
+    return f"{scores} on the {result['pictures']:,} pictures of the {result['split']} split{errors}"

@@ -1,6 +1,7 @@
 """One file per model family."""
 
 from edgeinfer.api import Decoder, hookimpl
+from edgeinfer_plugins.decoders.anomaly import AnomalyMap
 from edgeinfer_plugins.decoders.classifier import Classifier
 from edgeinfer_plugins.decoders.detr.decoder import Detr
 from edgeinfer_plugins.decoders.embedding import EmbeddingDecoder
@@ -28,4 +29,4 @@ from edgeinfer_plugins.decoders.yolo.yolox import YoloX
 def edgeinfer_decoders() -> list[type[Decoder]]:
     whole: list[type[Decoder]] = [Classifier, EmbeddingDecoder, Ssd, YoloEndToEnd, YoloV2, YoloV5, YoloV8, YoloX]
     whole += [DetectionOutput, Detr, FastestV2, Fomo, MoveNet, UltraFace, YoloNas, YoloV5Heads, YoloWithNms]
-    return [*whole, YoloEndToEndMaps, YoloV8Maps, YoloXMaps, Ctc, TextRegions, TextSlots]
+    return [*whole, YoloEndToEndMaps, YoloV8Maps, YoloXMaps, Ctc, TextRegions, TextSlots, AnomalyMap]

@@ -71,10 +71,19 @@ class Blur(Node):
             yield "input", f"{given.name} gives no boxes to hide; set input to a detector, or give only `regions`"
 
     def process(self, frame: Frame, given: Result | None) -> Hidden:
-        objects = [*levels_of(given), *filter(None, [given.weak])] if isinstance(given, Detections) else []
-        if classes := self._options.classes:
-            objects = [each[[row for row, label in enumerate(each.labels) if label in classes]] for each in objects]
+        objects = list(self._objects_in(given)) if isinstance(given, Detections) else []
         return Hidden(objects, [np.array(each) * frame.picture.size for each in self._options.regions])
+
+    def _objects_in(self, found: Detections) -> Iterator[Detections]:
+        unshown = found.tracking.unshown() if found.tracking and found.tracking.unshown else Detections.empty()
+        classes = self._options.classes
+        for each in (*levels_of(found), *levels_of(unshown), *filter(None, [found.weak])):
+            # A cascade hasn't looked inside a box that the tracker holds back, so all of that is hidden.
+            is_unsearched = each is unshown and not found.attached.keys() <= unshown.attached.keys()
+            if each and classes and not is_unsearched:
+                yield each[[row for row, label in enumerate(each.labels) if label in classes]]
+            elif each:
+                yield each
 
 
 def _areas_of(found: Detections) -> Iterator[Array]:

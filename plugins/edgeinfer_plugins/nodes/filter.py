@@ -29,7 +29,7 @@ class Filter(Node):
     accepts = produces = Detections.kind
 
     def __init__(self, options: FilterOptions) -> None:
-        self._options = options
+        self._options, self.keeps = options, options.classes
 
     def check_input(self, given: Input) -> Iterator[tuple[str, str]]:
         if self._options.min_speed is not None and SPEED not in given.columns:

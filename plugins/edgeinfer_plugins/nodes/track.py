@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from pydantic import Field
@@ -79,7 +80,8 @@ class Track(Node):
         doubtful_ids = frozenset(tracks.ids[doubtful].tolist()) - {UNCONFIRMED}
         self._forget(clock)
         alive = self._tracks.ids.tolist()
-        tracking = Tracking(frozenset(alive) - {UNCONFIRMED}, len(alive) > len(ids), doubtful_ids, first_boxes)
+        unshown = partial(_without, found, rows)
+        tracking = Tracking(frozenset(alive) - {UNCONFIRMED}, len(alive) > len(ids), doubtful_ids, first_boxes, unshown)
         return replace(found[rows], class_ids=class_ids, labels=labels, track_ids=ids, tracking=tracking)
 
     def _relight(self, gain: float) -> None:
@@ -151,3 +153,7 @@ class Track(Node):
         gone = hidden_too_long | ((tracks.ids == UNCONFIRMED) & (tracks.misses > 0))
         if gone.any():
             self._tracks = taken(tracks, np.flatnonzero(~gone))
+
+
+def _without(found: Detections, rows: Array) -> Detections:
+    return found[np.setdiff1d(np.arange(len(found)), rows)]

@@ -3,6 +3,7 @@
 from edgeinfer.api import Sink, hookimpl
 from edgeinfer_plugins.mqtt.sink import Mqtt
 from edgeinfer_plugins.sinks.clips.sink import Clips
+from edgeinfer_plugins.sinks.collect.sink import Collect
 from edgeinfer_plugins.sinks.file import File
 from edgeinfer_plugins.sinks.ntfy import Ntfy
 from edgeinfer_plugins.sinks.snapshots import Snapshots
@@ -12,4 +13,4 @@ from edgeinfer_plugins.sinks.webhook import Webhook
 
 @hookimpl
 def edgeinfer_sinks() -> list[type[Sink]]:
-    return [Clips, File, Mqtt, Ntfy, Snapshots, Stdout, Webhook]
+    return [Clips, Collect, File, Mqtt, Ntfy, Snapshots, Stdout, Webhook]

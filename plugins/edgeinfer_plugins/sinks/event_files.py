@@ -8,7 +8,7 @@ from collections import OrderedDict
 from collections.abc import Collection
 from pathlib import Path
 
-_LONGEST_NAME_BYTES = 100
+_LONGEST_NAME_BYTES = 96
 _EARLIEST_TRUE_TIME = 1_600_000_000  # An older date is of a box that had no clock yet.
 
 

@@ -186,3 +186,23 @@ def test_home_assistant_gets_a_rules_state_its_events_and_its_last_picture(broke
     fetch = broker.client("mosquitto_sub", "-t", entities["image"]["image_topic"], "-C", 1, "-N", "-W", 5)
     assert Image.open(io.BytesIO(subprocess.run(fetch, capture_output=True).stdout)).size == (320, 240)
     assert "edgeinfer/box/state/cam/bay" not in dict(reader.messages())
+
+
+def test_an_event_is_sent_although_a_later_node_fails_on_its_frame(install):
+    install("""
+        class Brittle(api.Node):
+            name, accepts, produces = "brittle", "crossings", "crossings"
+
+            def __init__(self, options): ...
+
+            def process(self, frame, given):
+                assert not given.events()
+                return given
+
+        @api.hookimpl
+        def edgeinfer_nodes():
+            return [Brittle]
+    """)
+    text = config({"out": {"type": "stdout", "events": "crossed"}}, last={"type": "brittle", "input": "door"})
+    (record,) = cli("run", write("c.yaml", text), code=1).records
+    assert (record["error"][:5], record["events"][0]["node"]) == ("last:", "door")

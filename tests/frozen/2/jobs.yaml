@@ -31,3 +31,4 @@ sinks:
     ca_file: cert.pem
     timeout: 5
   evidence: {type: clips, path: clips, before: 5, after: 5, max_size: 1GB, max_days: 7}
+  samples: {type: collect, path: samples, model: objects, per_hour: 10, random: 0.2, max_size: 1GB}

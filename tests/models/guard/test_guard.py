@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 
 import edgeinfer
-from edgeinfer.api import Detections, ModelError, Picture, Selection
+from edgeinfer.api import Detections, Frame, ModelError, Picture, Selection
 from edgeinfer.daemon.state import disagreements
 from edgeinfer.models import load
 from edgeinfer.models.guard.agreement import Tally
 from edgeinfer.models.guard.guard import Guard
 from edgeinfer.models.store.bundle import Student
 from edgeinfer.models.store.pack import add_student
+from edgeinfer.vision import read_picture
 from tests.support.commands import cli, wait_for
 from tests.support.graphs import detector
 from tests.support.media import plain, save
@@ -159,9 +160,15 @@ def test_only_the_newest_frames_are_kept(monkeypatch):
     monkeypatch.setattr(disagreements, "_FIRST_PAUSE_SECONDS", 0)
     guard = SimpleNamespace()
     model = SimpleNamespace(guard=guard, feed=SimpleNamespace(size=(64, 64)))
-    disagreements.Disagreements(Path("state")).attach(SimpleNamespace(models={"m": model}))
+    (kept := disagreements.Disagreements(Path("state"))).attach(SimpleNamespace(models={"m": model}))
     folder = Path("state/disagreements/m/%2E%2E%2Fs")
-    wait_for(lambda: guard.on_disagreement("../s", Picture.of(YARD)) or (folder / "000006.jpg").exists())
+
+    def disagree():
+        guard.on_disagreement("../s", picture := Picture.of(YARD))
+        kept.take(Frame("../s", 0, picture, 0, 0), Picture.of(YARD * 0))
+
+    wait_for(lambda: disagree() or (folder / "000006.jpg").exists())
+    assert not read_picture(folder / "000006.jpg").any(), "what is kept is the picture that may leave"
     wait_for(lambda: len(list(folder.iterdir())) == 3)
     assert not (folder / "000003.jpg").exists()
 

@@ -169,3 +169,7 @@ class TestRealModels(DecoderContract):
     )
     def model(self, assets, request):
         return edgeinfer.load(assets / "models" / request.param)
+
+
+class TestAnomaly(Family):
+    family, outputs = "anomaly", ([[[0.5, 0.5], [2, 0.5]]],)

@@ -42,7 +42,8 @@ def test_a_silence_neither_raises_nor_clears():
 
 
 def test_a_slow_camera_and_a_shut_gate_are_no_silence():
-    assert told(node(Rule, at_least=1, **{"for": 100}), dict.fromkeys(range(0, 300, 60), 1)) == [(180, "raised")]
+    assert told(node(Rule, at_least=1, **{"for": 100}), dict.fromkeys(range(0, 300, 60), 1)) == [(240, "raised")]
+    assert not told(node(Rule, at_least=1, **{"for": 30}), dict.fromkeys([0, 0.1, 60, 200], 1))
     rule, one = node(Rule, at_least=1, **{"for": 30}), detections(crowd(1))
     assert rule.process(Frame("s", 0, PICTURE, 0, 0), one).good_until() == pytest.approx(30)
     assert rule.process(Frame("s", 1, PICTURE, 30, 30, held_s=29.9), one).active
@@ -146,3 +147,28 @@ def test_lines_and_zones_take_only_their_classes():
     area = node(Zone, points=[[0.5, 0], [1, 0], [1, 1], [0.5, 1]], classes="person")
     assert play(scenes, node(Track), line)[-1].by_class == {"car": {"in": 1, "out": 0}}
     assert play(scenes, node(Track), area)[-1].by_class == {"person": 1}
+
+
+def test_long_after_a_restart_a_track_is_new_and_the_old_one_is_cleared():
+    before, after = node(Rule, each=True), node(Rule, each=True)
+    after.memory = before.memory
+    play([[person(200)]] * 3, node(Track), before)
+    assert sorted(each["type"] for each in events(play([[person(200)]], node(Track), after, time=86400))) == [
+        "cleared",
+        "raised",
+    ]
+
+
+def test_the_wait_goes_on_from_one_file_of_a_recording_to_the_next():
+    rule = node(Rule, at_least=1, **{"for": 3})
+    frames = (Frame("s", n, PICTURE, 1e9 + n, 0, f"{n // 2}.mp4", n % 2, shot_at=1e9 + n) for n in range(6))
+    assert [rule.process(frame, detections(crowd(1))).active for frame in frames] == [False] * 3 + [True] * 3
+
+
+def test_is_picks_the_boxes_of_whose_crops_a_model_has_said_so():
+    found = detections(crowd(3)).attach({"reader": (Text("AB", 1), None, Text("CD", 1))})
+    verdicts = [
+        node(Rule, **{"is": ["cd", "ef"]}, **keys).process(Frame("s", 0, PICTURE, 0, 0), found)
+        for keys in ({}, {"at_least": 2})
+    ]
+    assert ([each.active for each in verdicts], len(verdicts[0].culprits)) == ([True, False], 1)

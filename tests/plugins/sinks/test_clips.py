@@ -96,6 +96,8 @@ def test_with_blur_it_is_encoded_and_a_frame_that_failed_is_hidden_whole():
     detail = np.array([np.abs(np.diff(each[..., 0].astype(int), axis=1)) for each in frames_of(path)])
     assert detail[10:, 100:188, 100:156].max() < 20 < detail[12, :80].max()
     assert detail[14].max() < 20
+    with av.open(str(path)) as container:
+        assert [each.time for each in container.decode(video=0)] == pytest.approx(np.arange(20) / 10)
 
 
 def test_the_oldest_go_by_size_and_by_age_and_other_files_stay():

@@ -7,7 +7,7 @@ import pytest
 
 from edgeinfer.api import SinkContext
 from edgeinfer.testing import ObserverContract, SinkContract
-from edgeinfer_plugins.sinks import Clips, File, Mqtt, Ntfy, Snapshots, Stdout, Webhook
+from edgeinfer_plugins.sinks import Clips, Collect, File, Mqtt, Ntfy, Snapshots, Stdout, Webhook
 from tests.support.commands import json_lines, wait_for
 from tests.support.servers import WebServer
 
@@ -107,3 +107,15 @@ class TestClips(ObserverContract):
     @pytest.fixture
     def written(self):
         return lambda: list(Path("clips").glob("*.mp4"))
+
+
+class TestCollect(ObserverContract):
+    plugin = Collect
+
+    @pytest.fixture
+    def options(self):
+        return {"path": "samples"}
+
+    @pytest.fixture
+    def written(self):
+        return lambda: list(Path("samples/images").iterdir())

@@ -26,7 +26,7 @@ def distill(
     ],
     out: BundleFlag,
     flags: dict[str, Any],
-    minutes: Annotated[float, typer.Option(min=0.1, metavar="M", help="For all of it.")] = 9,
+    minutes: Annotated[float, typer.Option(min=0.1, metavar="M", help="For all of it.")] = 10,
     min_agreement: Annotated[
         float, typer.Option(min=0, max=1, metavar="SHARE", help="Of the confident boxes, with the teacher.")
     ] = 0.95,

@@ -17,6 +17,7 @@ from edgeinfer.cli.output.terminal import Terminal, table
 
 if TYPE_CHECKING:
     from edgeinfer.evaluation.evaluate import Evaluation
+    from edgeinfer.models.inference.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -31,16 +32,24 @@ def evaluate(
     flags: dict[str, Any],
     split: SplitFlag = None,
     label_key: LabelKeyFlag = None,
+    against: Annotated[
+        str | None, typer.Option(metavar="OLD", help="Compare with this model, on the same pictures.")
+    ] = None,
     save: Annotated[
-        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write pictures of the worst mistakes here.")
+        Path | None,
+        typer.Option(
+            metavar="DIR", file_okay=False, help="Write pictures of the worst mistakes here, and of what got worse."
+        ),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
     """Score a model on labelled pictures, through the code that runs on the device. Boxes count from 0.01."""
     terminal = Terminal(as_json=as_json)
     options = model_options(flags)
+    from edgeinfer.cli.commands.models.evaluate_against import compared, load_old
     from edgeinfer.datasets import open_dataset
     from edgeinfer.evaluation import evaluate as scoring
+    from edgeinfer.evaluation.comparison import trained_on
     from edgeinfer.evaluation.labels import labels_for
     from edgeinfer.evaluation.mistakes import save_mistakes
     from edgeinfer.models.engine_choice.choose import FEW_FRAMES, Workload, load_for
@@ -50,17 +59,33 @@ def evaluate(
     chosen = dataset.choose_split(split)
     workload = Workload(worth_measuring=lambda: len(dataset.splits[chosen]) > FEW_FRAMES)
     loaded, budget = load_for(workload, model, options, Registry())
+    old = load_old(against, loaded, flags, workload) if against else None
     dataset = labels_for(loaded, dataset, split)
     chosen = dataset.choose_split(split)
-    with closing(ProgressBar("pictures", lambda: len(dataset.splits[chosen]))) as bar:
-        done = scoring.evaluate(
-            loaded, dataset, chosen, workers=budget.workers, threshold=options.threshold, advance=bar.advance
-        )
+
+    def score(one: Model, name: str) -> tuple[Evaluation, dict[str, Any]]:
+        with closing(ProgressBar("pictures", lambda: len(dataset.splits[chosen]))) as bar:
+            done = scoring.evaluate(
+                one, dataset, chosen, workers=budget.workers, threshold=options.threshold, advance=bar.advance
+            )
+        if learnt := trained_on(one, dataset.splits[chosen]):
+            log.warning(
+                "%s was trained on %d of these pictures, so its scores flatter it; use ones that it never saw",
+                name,
+                learnt,
+            )
+        return done, {"model": one.summary(), **done.report, "trained_on": learnt}
+
+    done, report = score(loaded, model)
     if save:
         save_mistakes(done, dataset.names, loaded.selection.threshold, save)
-    report = {"model": loaded.summary(), **done.report}
     _warn_of_gaps(report)
-    terminal.report(report, *_show(done, str(loaded)), exit_code=int(bool(report["unreadable"])))
+    shown = list(_show(done, loaded))
+    if old and against:
+        before, report["against"] = score(old, against)
+        more, shown = compared((done, loaded), (before, old), dataset, chosen, save)
+        report |= more
+    terminal.report(report, *shown, *_advice(report, loaded), exit_code=int(bool(report["unreadable"])))
 
 
 def _warn_of_gaps(report: dict[str, Any]) -> None:
@@ -76,7 +101,7 @@ def _warn_of_gaps(report: dict[str, Any]) -> None:
         log.warning("not scored: %s: %s", name, reason)
 
 
-def _show(evaluation: Evaluation, model: str) -> Iterator[Any]:
+def _show(evaluation: Evaluation, model: Model) -> Iterator[Any]:
     from edgeinfer.evaluation.tables import scores_by_class
 
     report = evaluation.report
@@ -87,6 +112,17 @@ def _show(evaluation: Evaluation, model: str) -> Iterator[Any]:
     crops = f"{report['crops']} labelled crops of " if "crops" in report else ""
     yield f"\n{model}; {crops}{report['pictures']} pictures ({report['format']}, {report['split']})"
     yield "   ".join(f"{title} {report[key]:.3f}" for key, title in evaluation.titles.items())
+
+
+def _advice(report: dict[str, Any], model: Model) -> Iterator[str]:
+    threshold = model.selection.threshold
+    if "misses" in report:
+        yield (
+            "At its threshold it misses {misses} of {defects} defects, and raises {false_alarms} false alarms "
+            "on {good} good pictures.".format_map(report)
+        )
+    if "best_threshold" in report:
+        yield f"The threshold with the best F1 on these pictures is {report['best_threshold']:g}. It has {threshold:g}."
 
 
 def _confusion(confusion: dict[str, Any]) -> Any:

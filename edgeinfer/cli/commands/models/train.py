@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edgeinfer.cli.flags.common import DataArgument, JsonFlag
+from edgeinfer.cli.flags.common import JsonFlag
 from edgeinfer.cli.flags.groups import with_flags, wrong_usage
 from edgeinfer.cli.flags.recipe import RECIPE
 from edgeinfer.cli.output.terminal import Terminal
@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 
 @with_flags(RECIPE)
 def train(
-    data: DataArgument,
+    data: Annotated[
+        list[Path],
+        typer.Argument(metavar="DATA", help="Labelled pictures. Several are joined, by their classes' names."),
+    ],
     flags: dict[str, Any],
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. The bundle is DIR/model.")] = None,
     recipe: Annotated[
@@ -32,13 +35,22 @@ def train(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Train a classifier or a detector, as the data implies, and export it for every engine."""
+    """Train a classifier, a detector or an anomaly model, and export it for every engine."""
     terminal = Terminal(as_json=as_json)
     if out is None and preview is None:
         raise typer.BadParameter("name a folder for the run", param_hint="--out")
     require_extra("train")
     settings = _recipe(recipe, flags)
     from edgeinfer.cli.output.training import TerminalDisplay, show_export
+
+    if settings.task:
+        if resume or preview or not out:
+            raise typer.BadParameter("an anomaly model is learnt in one step; give only --out", param_hint="--task")
+        from edgeinfer.training.anomaly.trainer import train_anomaly
+
+        learnt = train_anomaly(data, out, settings, TerminalDisplay())
+        terminal.report(learnt, *show_export(learnt))
+        return
     from edgeinfer.training import trainer
 
     if preview:

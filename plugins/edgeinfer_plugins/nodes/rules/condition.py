@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
-from edgeinfer.api import FRAME, Detections, Input, Json, OneOrMore, PerSource, PluginOptions, suggest
+from edgeinfer.api import FRAME, Detections, Input, Json, OneOrMore, PerSource, PluginOptions, Result, suggest
 from edgeinfer_plugins.nodes.rules.hours import Span
 
 _NUMBERS, _NAMES, _FLAGS = ("count", "counts"), ("state", "label"), ("anomalous", "active")
@@ -33,8 +33,6 @@ class RuleOptions(PluginOptions):
     def _check_test(self) -> RuleOptions:
         if not (self.tests_a_number or self.is_ or self.each):
             raise ValueError("a rule needs a test; add `at_least`, `at_most`, `is` or `each`")
-        if self.is_ and (self.tests_a_number or self.each):
-            raise ValueError("`is` tests a name, and the other keys a number; keep one test, and make two rules")
         if self.each and (self.at_most is not None or self.at_least not in (None, 1)):
             raise ValueError("with `each` every track is tested alone; remove `at_least` and `at_most`")
         if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
@@ -45,43 +43,62 @@ class RuleOptions(PluginOptions):
     def tests_a_number(self) -> bool:
         return self.at_least is not None or self.at_most is not None
 
+    def tested_part(self, given: Result) -> Result:
+        """Of boxes, `is` picks those of whose crops a model has said so."""
+        if not (self.is_ and isinstance(given, Detections)):
+            return given
+        answers = enumerate(each.results.values() for each in given)
+        return given[[row for row, own in answers if any(self._is_named(each.state() or {}) for each in own)]]
+
     def value_in(self, state: Json) -> int | str | bool | None:
-        if self.is_:
-            return next((state[key] for key in _WORDS if key in state), None)
         if counts := state.get("counts"):
             return int(counts[self.direction] if self.direction else counts["in"] - counts["out"])
-        return int(state["count"])
+        return next((state[key] for key in ("count", *_WORDS) if key in state), None)
 
     def holds_for(self, state: Json) -> bool:
-        value = self.value_in(state)
-        if self.is_:
-            # `is: anomalous` says the same as `is: true`.
-            words = {str(value), *(key for key in _FLAGS if state.get(key) is True)} if value is not None else set()
-            return not set(map(str.casefold, words)).isdisjoint(map(str.casefold, self.is_))
+        if state.keys().isdisjoint(_NUMBERS):
+            return self._is_named(state)
+        value, least = self.value_in(state), self.at_least if self.tests_a_number else 1
         assert isinstance(value, int)
-        return (self.at_least is None or value >= self.at_least) and (self.at_most is None or value <= self.at_most)
+        return (least is None or value >= least) and (self.at_most is None or value <= self.at_most)
+
+    def _is_named(self, state: Json) -> bool:
+        """`is: anomalous` says the same as `is: true`."""
+        words = [str(state[key]) for key in _WORDS if state.get(key) is not None]
+        words += [key for key in _FLAGS if state.get(key) is True]
+        return not set(map(str.casefold, words)).isdisjoint(map(str.casefold, self.is_ or ()))
 
     def faults_with(self, given: Input) -> Iterator[tuple[str, str]]:
-        keys = {reading.keys[0] for reading in given.readings}
-        gives = f"{given.name} gives {'frames' if given.kind == FRAME else given.kind}"
+        keys, gives = _keys_of(given), f"{given.name} gives {'frames' if given.kind == FRAME else given.kind}"
+        naming = [each for each in (given, *given.on_crops) if not _keys_of(each).isdisjoint(_WORDS)]
         if keys.isdisjoint((*_NUMBERS, *_WORDS)):
             yield "input", f"{gives}, which a rule can't test; set input to a model, a zone, a line or a state"
         elif self.each and not (given.kind == Detections.kind and given.has_tracks):
             yield "each", f"{gives}, and not tracks; set input to a `type: track` node, or to a filter after one"
-        elif self.is_ and keys.isdisjoint(_WORDS):
+        elif self.is_ and not naming:
             yield "is", f"{gives}, which are counted; use `at_least` or `at_most`, after a `filter` for one class"
         elif self.tests_a_number and keys.isdisjoint(_NUMBERS):
             yield "at_most" if self.at_least is None else "at_least", f"{gives}, with no number to test; use `is`"
         elif self.direction and "counts" not in keys:
             yield "direction", f"{gives}, and only a line has directions; remove this key"
-        elif self.at_most is not None and self.at_most < 0 and "counts" not in keys:
-            yield "at_most", "only a line's count can be below zero; give 0 or more"
-        elif self.is_ and (known := _possible_words(keys, given)):
+        elif "counts" not in keys and min(self.at_least or 0, self.at_most or 0) < 0:
+            yield (
+                "at_least" if (self.at_least or 0) < 0 else "at_most",
+                "only a line's count can be below zero; raise it",
+            )
+        elif self.is_ and all(possible := list(map(_possible_words, naming))):
+            known = [word for each in possible for word in each]
             for word in (each for each in self.is_ if each.casefold() not in map(str.casefold, known)):
                 yield "is", f"{given.name} is never {word}; {suggest(word, known)}"
 
 
-def _possible_words(keys: set[str], given: Input) -> list[str]:
+def _keys_of(given: Input) -> set[str]:
+    return {reading.keys[0] for reading in given.readings}
+
+
+def _possible_words(given: Input) -> list[str]:
+    """Empty if they can't be known."""
+    keys = _keys_of(given)
     if flags := [key for key in _FLAGS if key in keys]:
         return [*flags, "true", "false"]
     return [] if keys.isdisjoint(_NAMES) else list(given.labels or ())

@@ -13,7 +13,7 @@ from edgeinfer_plugins.nodes.rules.hours import Hours
 
 _ROUNDING_SECONDS = 1e-6
 _MARK_COLOR = (255, 70, 60)
-_ADOPTION_SECONDS = 3
+_ADOPTION_SECONDS, _LONGEST_RESTART_SECONDS, _REMINDER_SECONDS = 3, 180, 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +98,8 @@ class Rule(Node):
 
     def process(self, frame: Frame, given: Result | None) -> Verdict:
         assert given is not None
-        if self._cadence.seconds_to(frame) is None:
-            self._resume(frame)
+        given = self._options.tested_part(given)
+        self._keep_time(frame, self._cadence.seconds_to(frame))
         self._clock = frame.clock
         applies, seconds = self._hours.at(frame.moment) if self._hours else (True, math.inf)
         if self._options.each:
@@ -107,23 +107,33 @@ class Rule(Node):
             verdict = self._judge_each(frame, given, applies, frame.clock + seconds)
         else:
             verdict = self._judge(frame, given, applies, frame.clock + seconds)
-        if verdict.happened or verdict.active != self.memory.value.get("active", False):
+        kept = self.memory.value
+        is_stale = kept.get("tracks") and abs(frame.moment - kept["at"]) > _REMINDER_SECONDS
+        if verdict.happened or is_stale or verdict.active != kept.get("active", False):
             self._remember(frame, verdict)
         return verdict
 
-    def _resume(self, frame: Frame) -> None:
-        """Nothing is known of a silence, so every wait begins again."""
+    def _keep_time(self, frame: Frame, seconds: float | None) -> None:
+        """Nothing is known of a silence, so every wait begins again after one. The next video has another clock."""
+        if self._clock is None:
+            self._recall(frame)
+            return
+        passed = frame.clock - self._clock
+        shift = min(passed, 0) if seconds is None else passed - seconds
+        self._rests_until += shift
         for latch in (self._latch, *self._suspects.values()):
-            latch.contradicted_since = None
-        if self._clock is None:  # After a reload or a restart.
-            kept = self.memory.value
-            self._latch.is_on = kept.get("active", False)
-            self._to_adopt = kept.get("tracks", 0)
-            self._adopts_until = frame.clock + _ADOPTION_SECONDS
-            if "raised_at" in kept:
-                self._rests_until = frame.clock + self._options.cooldown - max(frame.moment - kept["raised_at"], 0)
-        elif frame.clock < self._clock:  # The next video.
-            self._rests_until += frame.clock - self._clock
+            since = latch.contradicted_since
+            latch.contradicted_since = None if seconds is None or since is None else since + shift
+
+    def _recall(self, frame: Frame) -> None:
+        """After a reload or a restart."""
+        kept = self.memory.value
+        self._latch.is_on = kept.get("active", False)
+        self._to_adopt = kept.get("tracks", 0) if self._options.each else 0
+        was_brief = abs(frame.moment - kept.get("at", math.inf)) < _LONGEST_RESTART_SECONDS
+        self._adopts_until = frame.clock + _ADOPTION_SECONDS * was_brief
+        if "raised_at" in kept:
+            self._rests_until = frame.clock + self._options.cooldown - max(frame.moment - kept["raised_at"], 0)
 
     def _judge(self, frame: Frame, given: Result, applies: bool, hours_change: float) -> Verdict:
         options, latch, state = self._options, self._latch, given.state() or {}
@@ -161,13 +171,16 @@ class Rule(Node):
                 dues.append(due)
             if has_ended:
                 del self._suspects[track]
+        if self._to_adopt and frame.clock >= self._adopts_until:  # They have left meanwhile.
+            happened, self._to_adopt = happened + [Event("cleared", {})] * self._to_adopt, 0
+        dues += [self._adopts_until] if self._to_adopt else []
         raised = [track for track, each in self._suspects.items() if each.is_on]
         culprits = given[[rows[track] for track in raised if track in rows]] if raised else None
-        return Verdict(bool(raised), happened, min(dues), culprits)
+        return Verdict(bool(raised or self._to_adopt), happened, min(dues), culprits)
 
     def _new_suspect(self, frame: Frame, about: Json) -> _Suspect:
         """After a restart ids begin again. As many tracks as were raised before it are taken to be those."""
-        if self._to_adopt and frame.clock <= self._adopts_until:
+        if self._to_adopt and frame.clock < self._adopts_until:
             self._to_adopt -= 1
             return _Suspect(is_on=True, about=about)
         return _Suspect()
@@ -185,7 +198,8 @@ class Rule(Node):
         return Event("raised", details | {key: value for key, value in more.items() if value})
 
     def _remember(self, frame: Frame, verdict: Verdict) -> None:
-        now: Json = {"active": verdict.active, "tracks": sum(each.is_on for each in self._suspects.values())}
+        tracks = self._to_adopt + sum(each.is_on for each in self._suspects.values())
+        now: Json = {"active": verdict.active, "tracks": tracks, "at": frame.moment}
         if any(kind == "raised" for kind, _ in verdict.happened):
             now["raised_at"] = frame.moment
         self.memory.update(lambda kept: kept | now)

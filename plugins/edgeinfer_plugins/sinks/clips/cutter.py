@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 _LONGEST_SECONDS = 300
 _PIECE_SECONDS = 0.5
-_STALE_SECONDS, _QUIET_SECONDS = 3, 5
+_STALE_SECONDS, _QUIET_SECONDS = 2, 5
 _SLACK_SECONDS = 4
 """A live frame is older than the newest packet, by its time in the graph or by catching up after idling."""
 
@@ -37,6 +37,7 @@ class Clip:
     start: float
     end: float
     size: int = 0
+    part: int = 1
     piece: list[Packet] = field(default_factory=list)
 
 
@@ -53,7 +54,7 @@ class Cutter:
         self._encoder: Encoder | None = None
         self._clips: list[Clip] = []
         self._lock = threading.Lock()
-        self._seen_at, self.is_live = time.monotonic(), False
+        self._seen_at, self.is_live, self._is_blurred = time.monotonic(), False, False
 
     def add_packet(self, packet: Packet) -> None:
         with self._lock:
@@ -63,17 +64,22 @@ class Cutter:
         """Returns the name of the clip that its events are in."""
         frame, self._seen_at, self.is_live = seen.frame, time.monotonic(), seen.is_live
         with self._lock:
+            if (
+                seen.is_blurred and not self._is_blurred
+            ):  # After a reload. Nothing from before it may go into a new clip.
+                self._finish_all()
+                self._encoded, self._encoder = Ring(), None
             if seen.is_blurred:
                 self._main.clear()
                 self._own.clear()
+            self._is_blurred = seen.is_blurred
             ring = next((each for each in (self._main, self._own) if self._serves(each, frame)), self._encoded)
         packets = self._encode(frame) if ring is self._encoded else []
         with self._lock:
             for packet in packets:
                 ring.add(packet)
             for clip in list(self._clips):
-                if clip.stream.video != frame.video or (seen.is_blurred and clip.ring is not ring):
-                    self._finish(clip)
+                self._follow_stream(clip, frame, ring)
             self._advance(frame.clock)
             clip_name = self._clip_for(frame, ring, name) if seen.events else None
             self._advance(frame.clock)
@@ -93,8 +99,23 @@ class Cutter:
 
     def close(self) -> None:
         with self._lock:
-            for clip in list(self._clips):
-                self._finish(clip)
+            self._finish_all()
+
+    def _finish_all(self) -> None:
+        for clip in list(self._clips):
+            self._finish(clip)
+
+    def _follow_stream(self, clip: Clip, frame: Frame, ring: Ring) -> None:
+        """A clip whose stream has broken off, or whose file has ended, goes on in another file from what serves now."""
+        own = clip.ring.start_for(frame.video, frame.clock) if self._serves(clip.ring, frame) else None
+        if own and own[1] is clip.stream:
+            return
+        self._finish(clip)
+        found = ring.start_for(frame.video, frame.clock - _STALE_SECONDS)
+        if found and frame.video == clip.stream.video and frame.clock < clip.end:
+            *parts, event, suffix = clip.name.split(".")
+            name = ".".join([*parts[:3], f"part-{clip.part + 1}", event, suffix])
+            self._clips.append(Clip(name, ring, found[1], found[0], frame.clock, clip.end, part=clip.part + 1))
 
     def _serves(self, ring: Ring, frame: Frame) -> bool:
         newest = ring.newest
@@ -123,21 +144,21 @@ class Cutter:
 
     def _advance(self, clock: float) -> None:
         for clip in list(self._clips):
-            if clock > clip.end + self._limits.before or not self._take(clip):
+            self._take(clip)
+            if clock > clip.end + self._limits.before:
                 self._finish(clip)
             elif clip.piece and (clock > clip.end or clip.piece[-1].clock - clip.piece[0].clock >= _PIECE_SECONDS):
                 self._pass_on(clip, is_last=False)
 
-    def _take(self, clip: Clip) -> bool:
-        """Returns whether more can follow: not after a reconnection, or once the ring has overflowed."""
+    def _take(self, clip: Clip) -> None:
+        """Nothing follows a reconnection, the end of its file, or a gap where the ring has overflowed."""
         for number, packet in clip.ring.since(clip.next):
             if packet.stream is not clip.stream or number != clip.next:
-                return packet.stream.video not in (None, clip.stream.video)  # The next file is being read ahead.
+                return
             if packet.clock > clip.end and clip.size:
-                break
+                return
             clip.piece.append(packet)
             clip.next, clip.size = number + 1, clip.size + len(packet.data)
-        return True
 
     def _finish(self, clip: Clip) -> None:
         self._take(clip)

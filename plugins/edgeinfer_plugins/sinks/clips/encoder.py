@@ -15,6 +15,8 @@ from edgeinfer.api import Array, Frame, Packet, PacketStream, Size
 _TICK = Fraction(1, 1000)
 _LONGEST_SIDE = 1280
 _SHORTEST_STEP_SECONDS, _KEY_SECONDS = 0.06, 1
+_LONGEST_STEP_SECONDS = 10
+"""After a longer pause it begins anew, or the next clip would hold all of that pause."""
 _SETTINGS = {"preset": "ultrafast", "crf": "26", "tune": "zerolatency", "forced-idr": "1"}
 
 
@@ -28,7 +30,7 @@ class Encoder:
     def encode(self, frame: Frame) -> Iterator[Packet]:
         """Raises `InputError` for a picture that can't be read."""
         scene, step = (frame.video, frame.picture.size), frame.clock - self._clock
-        if scene != self._scene or step < 0:
+        if scene != self._scene or not 0 <= step <= _LONGEST_STEP_SECONDS:
             self._open(frame)
             self._scene = scene
         elif step < _SHORTEST_STEP_SECONDS:
@@ -40,7 +42,8 @@ class Encoder:
         if frame.clock - self._key_clock >= _KEY_SECONDS:
             picture.pict_type, self._key_clock = av.video.frame.PictureType.I, frame.clock
         for each in self._codec.encode(picture):
-            yield Packet(self._stream, bytes(each), each.is_keyframe, frame.clock, each.pts, each.dts, None)
+            ticks = round(each.pts * _TICK / self._stream.template.time_base)  # The muxer has chosen its own.
+            yield Packet(self._stream, bytes(each), each.is_keyframe, frame.clock, ticks, ticks, None)
 
     def _open(self, frame: Frame) -> None:
         scale = min(1, _LONGEST_SIDE / max(frame.picture.size))

@@ -1,0 +1,1 @@
+"""`train --task anomaly`: PatchCore (Roth and others, "Towards total recall in industrial anomaly detection", 2022)."""
