@@ -92,9 +92,9 @@ def picks() -> None:
         for number, each in enumerate(pool):
             (seen / f"{number:03}.jpg").symlink_to(each.name)
         # Each picture file counts as a minute, and its second in `start` names it.
-        sink = {"type": "collect", "path": (kept := fresh("kept")), "per_hour": 20}
+        sinks = {"c": {"type": "collect", "path": (kept := fresh("kept")), "per_hour": 20}, "o": {"type": "stdout"}}
         source = {"uri": seen, "fps": 1, "start": "2026-01-01 00:00"}
-        config = {"sources": {f"s{seed}": source}, "graph": {"m": {"model": weak / "model"}}, "sinks": {"c": sink}}
+        config = {"sources": {f"s{seed}": source}, "graph": {"m": {"model": weak / "model"}}, "sinks": sinks}
         harness.measure([EDGEINFER, "run", harness.config_of("picks", config)], [])
         picked = [pool[int(each.name[11:13]) * 60 + int(each.name[13:15])] for each in sorted(kept.glob("images/*"))]
         scores = {"weak": report_of("eval", weak / "model", bccd)}

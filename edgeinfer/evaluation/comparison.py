@@ -57,13 +57,18 @@ def _judged(gains: Iterable[Resampled], is_enough: bool) -> Json:
     return {"value": round(float(value), 4), "interval": [low, high], "verdict": verdict}
 
 
-def worse_places(new: Evaluation, old: Evaluation) -> list[int]:
-    """The pictures with more mistakes than before, the worst first. One that was wrong and still is, is no worse."""
-    shared = (place for place in new.badness if place in old.badness)
-    growth = {place: new.badness[place] - old.badness[place] for place in shared}
+def worse_pictures(new: Evaluation, old: Evaluation, samples: Sequence[Sample], names: Sequence[str]) -> list[Sample]:
+    """Those with more mistakes than before, the worst first. One that was wrong and still is, is no worse."""
+
+    def mistakes(done: Evaluation, other: Evaluation, place: int) -> float:
+        lacking = done.report["only_in_data"].keys() - other.report["only_in_data"].keys()
+        return done.badness.get(place, 0) + sum(names[each] in lacking for each in samples[place].class_ids)
+
+    before = {place: mistakes(old, new, place) for place in sorted({*new.badness, *old.badness})}
+    growth = {place: mistakes(new, old, place) - count for place, count in before.items()}
     counts_mistakes = new.scorer.unit == "boxes"
-    worse = (place for place, more in growth.items() if more > 0 and (counts_mistakes or not old.badness[place]))
-    return sorted(worse, key=lambda place: -growth[place])
+    worse = (place for place, more in growth.items() if more > 0 and (counts_mistakes or not before[place]))
+    return [samples[place] for place in sorted(worse, key=lambda place: -growth[place])]
 
 
 def save_worse(

@@ -146,7 +146,7 @@ def test_every_unusable_box_is_named_at_once():
 
 @pytest.mark.parametrize(
     ("extra", "reason"),
-    [("train/_annotations.coco.json", "no labelled pictures"), ("README", "no labelled pictures")],
+    [("train/labels.tfrecord", "no labelled pictures"), ("README", "no labelled pictures")],
 )
 def test_split_folders_are_never_taken_for_classes(extra, reason):
     with zipfile.ZipFile("export.zip", "w") as archive:

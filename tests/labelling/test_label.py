@@ -68,7 +68,7 @@ def accepted(folder):
     interface = LabelInterface(config)
     interface.validate()
     for number, task in enumerate(tasks, 1):
-        assert interface.validate_task(task)
+        assert interface.validate_task({"data": task["data"]})  # With predictions, this method of the SDK fails.
         prediction = task["predictions"][0]
         assert interface.validate_prediction(prediction, return_errors=True) == []
         task |= {"id": number, "annotations": [{"id": number, "completed_by": 1, "result": prediction["result"]}]}

@@ -62,6 +62,7 @@ def frames_of(path):
     done = subprocess.run(
         [need("ffmpeg"), "-v", "error", "-xerror", "-i", path, "-f", "null", "-"], capture_output=True
     )
-    assert (done.returncode, done.stderr) == (0, b"")
+    # A video that starts within an open GOP releases pictures that it never had. Any cut by copying does.
+    assert (done.returncode, [each for each in done.stderr.splitlines() if b"mmco: unref short" not in each]) == (0, [])
     with av.open(str(path)) as container:
         return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]

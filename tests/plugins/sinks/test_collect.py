@@ -76,7 +76,7 @@ def test_some_sure_frames_are_picked_at_random():
 
 def test_a_full_folder_loses_its_oldest_samples_but_none_that_a_person_has_touched():
     scenes = [[small(100 + 20 * n, 0.4)] for n in range(40)]
-    collect(scenes[:4], per_hour=3600)
+    collect(scenes[:5], per_hour=3600)
     edited, confirmed, annotated, untouched = sorted(Path("samples/labels").iterdir())
     stamp = edited.stat().st_mtime
     edited.write_text("0 0.5 0.5 0.1 0.1\n")

@@ -12,7 +12,7 @@ from edgeinfer.cli.flags.model import CARD, keys_of, model_options
 from edgeinfer.cli.output.terminal import table
 from edgeinfer.datasets import Dataset
 from edgeinfer.datasets.label_files import few
-from edgeinfer.evaluation.comparison import compare, save_worse, worse_places
+from edgeinfer.evaluation.comparison import compare, save_worse, worse_pictures
 from edgeinfer.evaluation.evaluate import Evaluation
 from edgeinfer.evaluation.labels import shapes_of
 from edgeinfer.models.engine_choice.choose import Workload, load_for
@@ -47,7 +47,7 @@ def load_old(reference: str, new: Model, flags: dict[str, Any], workload: Worklo
 def compared(new: Scored, old: Scored, data: Dataset, split: str, save: Path | None) -> tuple[Json, list[Any]]:
     """The keys for the report, and what a terminal shows."""
     difference = compare(new[0], old[0])
-    worse = [data.splits[split][place] for place in worse_places(new[0], old[0])]
+    worse = worse_pictures(new[0], old[0], data.splits[split], data.names)
     if save and worse:
         save_worse(worse, {"old": old, "new": new}, data.names, save / "worse")
     if classes := [name for name, each in difference["per_class"].items() if each["verdict"] == "worse"]:

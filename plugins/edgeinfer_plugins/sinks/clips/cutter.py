@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 _LONGEST_SECONDS = 300
 _PIECE_SECONDS = 0.5
+_REORDERING_SECONDS = 1
 _STALE_SECONDS, _QUIET_SECONDS = 2, 5
 _SLACK_SECONDS = 4
 """A live frame is older than the newest packet, by its time in the graph or by catching up after idling."""
@@ -38,7 +40,13 @@ class Clip:
     end: float
     size: int = 0
     part: int = 1
+    reached: float = -math.inf
     piece: list[Packet] = field(default_factory=list)
+
+    def needs(self, packet: Packet) -> bool:
+        """With B-frames, the last pictures before the end are stored behind one from after it."""
+        is_short = self.reached < self.end - 1e-3 and packet.clock < self.end + _REORDERING_SECONDS
+        return is_short or packet.clock <= max(self.end, self.reached)
 
 
 Write = Callable[[str, list[Packet], bool], None]
@@ -155,8 +163,9 @@ class Cutter:
         for number, packet in clip.ring.since(clip.next):
             if packet.stream is not clip.stream or number != clip.next:
                 return
-            if packet.clock > clip.end and clip.size:
+            if clip.size and not clip.needs(packet):
                 return
+            clip.reached = max(clip.reached, packet.clock)
             clip.piece.append(packet)
             clip.next, clip.size = number + 1, clip.size + len(packet.data)
 
