@@ -53,6 +53,8 @@ class Input(NamedTuple):
     has_tracks: bool
     on_crops: Sequence[Input] = ()
     """What the models before it have made of its boxes' crops."""
+    region: Sequence[tuple[float, float]] | None = None
+    """For a model that sees only a part of the frame: two corners, in fractions of it."""
 
 
 class Node(Plugin, ABC):

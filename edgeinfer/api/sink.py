@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import MappingProxyType
@@ -44,8 +44,8 @@ class Observation(NamedTuple):
     """If so, the source's packets are withheld."""
     is_live: bool = False
     """If not, the sink may make the source wait."""
-    is_repeat: bool = False
-    """Whether a gate held it back from some nodes, so that their results are of an earlier frame."""
+    repeated: Collection[str] = ()
+    """The nodes whose results may not be of this picture, since a gate held the frame back."""
     nodes: Mapping[str, Input] = MappingProxyType({})
     """As for `check_nodes`."""
 

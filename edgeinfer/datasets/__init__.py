@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import zipfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from edgeinfer.datasets.label_files import (
     is_labelme,
     is_voc,
     log_label_files,
+    peek,
     printable,
     with_unread,
 )
@@ -38,6 +39,7 @@ from edgeinfer.datasets.readers.voc import read_voc
 from edgeinfer.datasets.readers.yolo import has_label_files, read_yolo_folders
 from edgeinfer.datasets.split_lists import is_obj_data
 from edgeinfer.datasets.zipped_exports import unpacked
+from edgeinfer.documents.first_labels import NOTICE, NOTICE_FILE
 
 __all__ = ["Boxes", "Dataset", "Sample", "UnlabelledError", "open_dataset", "read_dataset"]
 
@@ -136,6 +138,13 @@ def _read_labelme_or_folders(tree: FileTree, data: Dataset, has_folders: bool) -
     )
 
 
+def _first_labels_among(titles: Collection[str], folder: Path) -> str | None:
+    """Those that `collect` or `label` has written."""
+    if not ((notice := folder / NOTICE_FILE).is_file() and peek(notice).startswith(NOTICE[:50])):
+        return None
+    return next((title for kind in ("YOLO", "COCO") for title in titles if title.startswith(kind)), None)
+
+
 def _read_folder(tree: FileTree) -> Dataset:
     described = [file for file in tree.with_suffix(".yaml", ".yml") if file.parent == tree.root and is_data_yaml(file)]
     if len(described) > 1:
@@ -169,6 +178,9 @@ def _read_folder(tree: FileTree) -> Dataset:
         readers["LabelMe"] = partial(read_labelme, tree, list(labelme))
     if tables := list(filter(is_classes_csv, tree.files)):
         readers[f"classes by {few(tables)}"] = partial(read_classes_csv, tree, tables)
+    if len(readers) > 1 and (own := _first_labels_among(readers, tree.root)):
+        log.info("%s has corrections, so the model's labels (%s) are left aside", tree.root, own)
+        del readers[own]
     if list(readers) == ["LabelMe"]:
         return _read_labelme_or_folders(tree, readers["LabelMe"](), len(folders) > 1)
     if not readers and (tree.root / "tasks.json").is_file():

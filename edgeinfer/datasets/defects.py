@@ -22,7 +22,7 @@ def as_defects(data: Dataset) -> Dataset:
     if data.kind != Classes.kind or not any(map(is_good, data.names)):
         raise InputError(
             f"an anomaly model needs a folder called good, but the data has {few(data.names)}; "
-            "rename the folder of good pictures"
+            "put the good pictures, or their folders, in one of that name"
         )
     return replace(data, kind=Anomaly.kind)
 

@@ -12,7 +12,7 @@ import zlib
 from pathlib import Path
 
 from edgeinfer.api import InputError
-from edgeinfer.datasets.file_tree import FileTree, fold, without_upload_prefix
+from edgeinfer.datasets.file_tree import FileTree
 from edgeinfer.machine import cache_folder
 
 log = logging.getLogger(__name__)
@@ -36,6 +36,9 @@ def unpacked(path: Path) -> Path | None:
                 _unpack(archive, path, folder)
     except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, NotImplementedError) as error:
         raise InputError(f"{path} is damaged ({error}); copy or download it again") from None
+    tree = FileTree(folder)
+    if all(each.is_symlink() for each in tree.pictures):
+        _link_pictures(tree, path)
     return folder
 
 
@@ -46,27 +49,27 @@ def _unpack(archive: zipfile.ZipFile, path: Path, folder: Path) -> None:
     log.info("unpacking %s into %s", path, folder)
     with tempfile.TemporaryDirectory(dir=folder.parent, prefix=".unpacking-") as scratch:
         archive.extractall(staged := Path(scratch, "data"))
-        if not (tree := FileTree(staged)).pictures:
-            _link_pictures(tree, path)
         staged.rename(folder)
 
 
 def _link_pictures(tree: FileTree, archive: Path) -> None:
-    beside = archive.absolute().with_name("images")
-    pictures = {fold(each.stem): each for each in FileTree(beside).pictures} if beside.is_dir() else {}
-    if not pictures:
+    """Afresh each time, since pictures may have come or gone."""
+    folder = archive.absolute().with_name("images")
+    if not (folder.is_dir() and (beside := FileTree(folder)).pictures):
         raise InputError(
             f"{archive} holds labels and no pictures; export it with them, or put it beside their `images`"
         )
-    texts = [each for each in tree.with_suffix(".txt") if tree.parts(each)[0] == "labels"]
-    if texts:  # YOLO finds a label by its picture's place and name.
-        found = {
-            each: pictures.get(fold(each.stem)) or pictures.get(without_upload_prefix(fold(each.stem)))
-            for each in texts
-        }
-        links = {Path(*tree.parts(each)[1:]).with_suffix(own.suffix): own for each, own in found.items() if own}
-    else:
-        links = {Path(each.name): each for each in pictures.values()}
+    links = {}
+    for label in tree.with_suffix(".txt"):  # YOLO finds a label by its picture's place and name.
+        top, *rest = tree.parts(label)
+        is_label = rest and (top == "labels" or top.startswith("obj_"))
+        if is_label and (picture := beside.picture_for("/".join(rest), folder / archive.name)):
+            links[Path("images" if top == "labels" else top, *rest).with_suffix(picture.suffix)] = picture
+    links = links or {Path("images", *beside.parts(each)): each for each in beside.pictures}
+    for link in tree.root.rglob("*"):
+        if link.is_symlink() and link.readlink() != links.get(link.relative_to(tree.root)):
+            link.unlink()
     for place, picture in links.items():
-        (link := tree.root / "images" / place).parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(picture)
+        if not (link := tree.root / place).is_symlink():
+            link.parent.mkdir(parents=True, exist_ok=True)
+            link.symlink_to(picture)

@@ -29,7 +29,7 @@ graph:
     of: [garment]
     top_k: 1
   {line}: {{type: line, input: kind, by: kind, points: [[0.5, 0], [0.5, 1]], anchor: center, margin: 0}}
-  crowded: {{type: rule, input: tracks, at_least: 14, for: 0.4, message: The belt is crowded}}
+  crowded: {{type: rule, input: tracks, at_least: 15, for: 0.25, message: The belt is crowded}}
 
 http: {{listen: "127.0.0.1:{port}"}}
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -25,8 +25,11 @@ _CONFIDENCE = 0.95
 _MOST_DRAWN = 24
 
 
-def compare(new: Evaluation, old: Evaluation) -> Json:
-    """A paired bootstrap: both are scored on the same draws of the pictures. A class that one lacks gets it 0."""
+def compare(new: Evaluation, old: Evaluation, pictures_of: Mapping[str, int]) -> Json:
+    """A paired bootstrap: both are scored on the same draws of the pictures. A class that one lacks gets it 0.
+
+    `pictures_of` says how many show each class.
+    """
     places = sorted({*new.badness, *old.badness})
     draws = _RESAMPLES if len(places) <= _LARGE_SET else _RESAMPLES_OF_A_LARGE_SET
     weights = np.random.default_rng(0).multinomial(len(places), np.full(len(places), 1 / len(places)), draws)
@@ -42,17 +45,17 @@ def compare(new: Evaluation, old: Evaluation) -> Json:
         for name in dict.fromkeys([*new.report["per_class"], *old.report["per_class"]])
         if name in ours or name in theirs
     }
-    is_enough = len(places) >= _FEWEST_PICTURES
-    by_class = {name: _judged([each], is_enough) for name, each in gains.items()}
-    return {"metric": new.scorer.metric, **_judged(gains.values(), is_enough), "per_class": by_class}
+    by_class = {name: _judged([each], pictures_of.get(name, len(places))) for name, each in gains.items()}
+    return {"metric": new.scorer.metric, **_judged(gains.values(), len(places)), "per_class": by_class}
 
 
-def _judged(gains: Iterable[Resampled], is_enough: bool) -> Json:
+def _judged(gains: Iterable[Resampled], pictures: int) -> Json:
     totals, counts = np.sum([np.array(each, np.float64) for each in gains], axis=0)
     if not counts[0]:
         return {"value": 0, "interval": [0, 0], "verdict": "unclear"}
     value, *drawn = totals[counts > 0] / counts[counts > 0]
     low, high = np.quantile(drawn, [(1 - _CONFIDENCE) / 2, (1 + _CONFIDENCE) / 2]).round(4).tolist()
+    is_enough = pictures >= _FEWEST_PICTURES
     verdict = "better" if is_enough and low > 0 else "worse" if is_enough and high < 0 else "unclear"
     return {"value": round(float(value), 4), "interval": [low, high], "verdict": verdict}
 
@@ -75,8 +78,10 @@ def save_worse(
     samples: Sequence[Sample], sides: dict[str, tuple[Evaluation, Model]], names: Sequence[str], folder: Path
 ) -> None:
     """Each with the two models' answers side by side, under the titles in `sides`."""
-    folder.mkdir(parents=True, exist_ok=True)
+    for earlier in folder.glob("[0-9][0-9]-*.jpg"):
+        earlier.unlink()
     for rank, sample in enumerate(samples[:_MOST_DRAWN], 1):
+        folder.mkdir(parents=True, exist_ok=True)
         halves: list[Array] = []
         for title, (done, model) in sides.items():
             drawn = done.scorer.draw_mistake(sample, done.answer(sample), names, model.selection.threshold)

@@ -55,7 +55,8 @@ def described(name: str, step: Step, inputs: Sequence[Input], *, has_tracks: boo
         on_crops.append(Input(name, model.kind, model.result_type.state_readings, frozenset(), labels, has_tracks))
     columns = frozenset(step.columns).union(*(each.columns for each in inputs if passes_on))
     readings = step.readings or result_type_of(step.produces).state_readings
-    return Input(name, step.produces, readings, columns, labels, has_tracks, on_crops)
+    region = model.region if model and not isinstance(step, CropModel) else None
+    return Input(name, step.produces, readings, columns, labels, has_tracks, on_crops, region)
 
 
 def nodes_before(inputs: Collection[str], nodes: Mapping[str, GraphNode]) -> list[GraphNode]:

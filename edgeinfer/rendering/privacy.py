@@ -21,7 +21,7 @@ class _Presentable(Picture):
     """Nothing is worked out until its pixels are asked for."""
 
     def __init__(self, true: Picture, results: Mapping[str, Result | None]) -> None:
-        super().__init__(lambda: self._blurred(true.rgb()))
+        super().__init__(lambda: _hidden(true.rgb(), true, results))
         self._true, self._results = true, results
 
     @property
@@ -29,13 +29,14 @@ class _Presentable(Picture):
         return self._true.size
 
     def reduced(self, least: Size) -> Array:
-        return self._blurred(self._true.reduced(least))
+        return _hidden(self._true.reduced(least), self._true, self._results)
 
-    def _blurred(self, rgb: Array) -> Array:
-        areas: list[Array] = []
-        for name, result in self._results.items():
-            if result is None:
-                return wholly_blurred(rgb)
-            with blamed_on(name):
-                areas += result.hidden_areas()
-        return blurred(rgb, areas, self.size)
+
+def _hidden(rgb: Array, true: Picture, results: Mapping[str, Result | None]) -> Array:
+    areas: list[Array] = []
+    for name, result in results.items():
+        if result is None:
+            return wholly_blurred(rgb)
+        with blamed_on(name):
+            areas += result.hidden_areas()
+    return blurred(rgb, areas, true.size)

@@ -57,6 +57,24 @@ class TaggedPicture(Picture):
         return self._read_tags()
 
 
+class _Reader:
+    """Results and blurring belong to the pixels that were read first, and a camera may overwrite its file."""
+
+    def __init__(self, file: Path | bytes, value_range: Band | None) -> None:
+        self._file, self._value_range = file, value_range
+        self._version: tuple[int, ...] | None = None
+
+    def __call__(self, reduction: int = 1) -> Array:
+        pixels, version = read_picture(self._file, reduction, self._value_range), None
+        with suppress(OSError):
+            if isinstance(self._file, Path):
+                version = (now := self._file.stat()).st_ino, now.st_size, now.st_mtime_ns
+        self._version = self._version or version
+        if version != self._version:
+            raise InputError("the file has changed since it was first read")
+        return pixels
+
+
 class StoredPicture(Picture):
     """A picture file, or its bytes. A large JPEG is decoded at a half, a quarter or an eighth where that will do.
 
@@ -64,7 +82,7 @@ class StoredPicture(Picture):
     """
 
     def __init__(self, file: Path | bytes, value_range: Band | None = None) -> None:
-        self._read = partial(read_picture, file, value_range=value_range)
+        self._read = _Reader(file, value_range)
         super().__init__(self._read)
         self._file = file
         self._reductions: dict[int, Array] = {}

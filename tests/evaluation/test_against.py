@@ -43,6 +43,14 @@ def test_a_model_that_loses_a_class_is_worse_and_the_pictures_show_it(data):
     assert "It is unclear which is better" in on_terminal("eval", old, data, "--against", old)
 
 
+def test_a_class_in_a_few_pictures_gets_no_verdict(data):
+    for n in range(2, 8):
+        write(f"d/{n}.txt", "0 0.297 0.406 0.344 0.437\n")
+    old, new = graphs.detector("old.onnx", [PERSON, CAR]), graphs.detector("new.onnx", [PERSON])
+    car = cli("eval", new, data, "--against", old).report["difference"]["per_class"]["car"]
+    assert (car["value"] < 0, car["verdict"]) == (True, "unclear")
+
+
 def test_models_of_two_kinds_are_refused(data, means):
     assert (
         "compare two of one kind"
@@ -76,9 +84,9 @@ def test_auroc_counts_a_tie_as_half():
 
 def test_two_equally_good_models_are_seldom_told_apart_and_a_small_steady_gain_is():
     rng, truths = np.random.default_rng(0), np.arange(200) % 2
-    verdicts = [compare(*(scored(rng.normal(truths), truths) for _ in "ab"))["verdict"] for _ in range(40)]
+    verdicts = [compare(*(scored(rng.normal(truths), truths) for _ in "ab"), {})["verdict"] for _ in range(40)]
     assert verdicts.count("unclear") >= 35
     assert (
-        compare(scored((noisy := rng.normal(truths)) + truths / 10, truths), scored(noisy, truths))["verdict"]
+        compare(scored((noisy := rng.normal(truths)) + truths / 10, truths), scored(noisy, truths), {})["verdict"]
         == "better"
     )

@@ -137,3 +137,28 @@ def test_cvats_own_export_is_read_from_its_zip_with_the_pictures_beside_it():
             </image><image id="1" name="b.jpg" width="200" height="100"/></annotations>""",
         )
     assert labelled("task.zip") == {"a.jpg": [("cat", 20, 30, 40, 70), ("dog", 1, 2, 9, 7)], "b.jpg": []}
+
+
+def test_corrections_beside_a_models_labels_win(boxes):
+    cli("label", boxes, "in", "--out", "out")
+    image = '<image name="a.jpg" width="{}" height="{}">'.format(*Image.open("in/a.jpg").size)
+    box = '<box label="cat" xtl="1" ytl="2" xbr="30" ybr="40"/>'
+    write("out/annotations.xml", f"<annotations><version>1.1</version>{image}{box}</image></annotations>")
+    assert labelled("out") == {"a.jpg": [("cat", 1, 2, 30, 40)]}
+
+
+@pytest.mark.parametrize(("names", "folder"), [("classes.txt", "labels/{}"), ("obj.names", "obj_{}_data")])
+def test_a_zip_finds_each_splits_own_pictures_beside_it_and_those_that_come_later(names, folder):
+    with zipfile.ZipFile("task.zip", "w") as archive:
+        archive.writestr(names, "cat\n")
+        for split, name in (("train", "1"), ("val", "2" if "obj" in names else "1"), ("val", "late")):
+            archive.writestr(f"{folder.format(split)}/{name}.txt", "0 0.5 0.5 0.2 0.2\n")
+            if name != "late":
+                save(f"images/{split}/{name}.jpg", plain())
+
+    def pictures():
+        return {Path(each.name).resolve() for own in open_dataset(Path("task.zip")).splits.values() for each in own}
+
+    assert pictures() == set(Path("images").resolve().rglob("*.jpg"))
+    save("images/val/late.jpg", plain())
+    assert len(pictures()) == 3

@@ -111,7 +111,7 @@ class Publisher:
                 route.among(events),
                 is_blurred,
                 live,
-                bool(outcome.held),
+                outcome.results if is_blurred and outcome.held else outcome.held,  # The picture is then an earlier one.
                 outcome.graph.gives,
             )
             try:

@@ -17,7 +17,7 @@ from edgeinfer.datasets.file_tree import without_upload_prefix
 from edgeinfer.vision.pictures import StoredPicture
 
 _DATED = re.compile(r"(?<!\d)(20\d\d)[-_.]?(\d\d)[-_.]?(\d\d)[-_.T ]?(\d\d)[-_.:]?(\d\d)[-_.:]?(\d\d)")
-_NUMBERED = re.compile(r"(.*?(?:frame|mp4|mov|avi|mkv))[-_ ]?(\d{1,9})(?!\d)", re.IGNORECASE)
+_NUMBERED = re.compile(r"(.*frame|.+[-_.](?:mp4|mov|avi|mkv))[-_ ]?(\d{1,9})(?!\d)", re.IGNORECASE)
 _EPOCH = datetime(1970, 1, 1)
 _USUAL_FPS = 25
 _CLOSE_SECONDS = 30
@@ -26,8 +26,8 @@ _MOST_OF_ALL, _MOST_OF_A_CLASS = 0.4, 0.7
 
 def time_of(sample: Sample, picture: Picture) -> tuple[int, float]:
     """Its series and its second, by a date or a frame's number in its name, or by its EXIF. NaN if it has neither."""
-    stem = without_upload_prefix(Path(sample.name).stem) if isinstance(picture, StoredPicture) else ""
-    if found := _NUMBERED.match(stem):
+    stem = Path(sample.name).stem if isinstance(picture, StoredPicture) else ""
+    if found := _NUMBERED.match(without_upload_prefix(stem)):
         return zlib.crc32(ascii(found[1]).encode()), int(found[2]) / _USUAL_FPS
     with suppress(ValueError):
         if found := _DATED.search(stem):

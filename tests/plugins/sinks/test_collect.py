@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edgeinfer.api import Classes, Frame, Observation, Picture, SinkContext
+from edgeinfer.api import Classes, Frame, Input, InputError, Observation, Picture, SinkContext, Size
 from edgeinfer.datasets import open_dataset
+from edgeinfer.vision import StoredPicture
 from edgeinfer_plugins.nodes import Track
 from edgeinfer_plugins.sinks import Collect
+from tests.support.media import plain, save
 from tests.support.walks import detections, node, person
 
 
@@ -21,7 +23,7 @@ def small(x, score=0.9, class_id=0):
     return (*(each / 5 for each in person(x)[:4]), score, class_id)
 
 
-def collect(answers, step=1.0, pictures=picture, sources="a", tracked=False, **keys):
+def collect(answers, step=1.0, pictures=picture, sources="a", tracked=False, about=lambda n: {}, **keys):
     """Returns the reason for each sample, by its second."""
     sink = Collect(Collect.Options(**{"path": "samples", "random": 0} | keys), SinkContext("s", "b", "i", io.BytesIO()))
     tracker = node(Track)
@@ -30,7 +32,7 @@ def collect(answers, step=1.0, pictures=picture, sources="a", tracked=False, **k
             frame = Frame(source, n, pictures(n), 1_800_000_000 + n * step, n * step)
             results = {"m": answer if isinstance(answer, Classes) else detections(answer)}
             results |= {"t": tracker.process(frame, results["m"])} if tracked else {}
-            sink.observe(Observation(frame, results, ()))
+            sink.observe(Observation(frame, results, (), **about(n)))
     sink.close()
     collect.problem = sink.health_problem()
     return [each.name.split("_")[1:3] for each in sorted(Path("samples").rglob("*.jpg"), key=lambda each: each.name)]
@@ -107,3 +109,43 @@ def test_a_class_is_a_folder_which_no_label_escapes_and_a_moved_picture_stays():
     moved = moved.rename(Path("samples/b", moved.name))
     collect(answers, sources="b", per_hour=3600, max_size="70KB")
     assert moved.exists()
+
+
+def test_pictures_that_an_export_may_name_are_not_deleted():
+    scenes = [[small(100 + 20 * n, 0.4)] for n in range(40)]
+    collect(scenes[:5], per_hour=3600)
+    exported = set(Path("samples/images").iterdir())
+    Path("samples/project-1.json").write_text("[]")
+    collect(scenes, step=2, sources="b", per_hour=3600, max_size="100KB")
+    assert exported < set(Path("samples/images").iterdir())
+
+
+def test_a_pick_from_before_blur_was_added_is_not_kept():
+    scenes = [[small(500)]] * 6 + [[small(100, 0.3)]] + [[small(500)]] * 3
+    assert collect(scenes, about=lambda n: {"is_blurred": n > 7}) == []
+    assert collect(scenes) == [["a", "unsure"]]
+
+
+def test_only_the_region_that_the_model_saw_is_kept():
+    seen = Input("m", "detections", (), frozenset(), ["person"], False, region=[(0.25, 0), (1, 1)])
+    collect([[small(500, 0.4)]], about=lambda _: {"nodes": {"m": seen}})
+    (sample,) = open_dataset(Path("samples")).splits["all"]
+    assert sample.open().size == (150, 200)
+    assert sample.truth.in_pixels(sample.open().size)[0] == pytest.approx(
+        np.subtract(small(500)[:4], [50, 0, 50, 0]), abs=0.01
+    )
+
+
+def test_a_large_photo_that_is_overwritten_is_never_given_the_earlier_ones_answers():
+    def stored(n):
+        save("snap.jpg", plain((200 * n, 0, 0), 2000, 1500))
+        return StoredPicture(Path("snap.jpg"))
+
+    collect([[small(500, 0.3)], [small(500)]], step=0.1, pictures=stored)
+    assert open_dataset(Path("samples")).splits["all"][0].read().max() < 10
+
+    first = stored(0)
+    first.reduced(Size(200, 150))
+    stored(1)
+    with pytest.raises(InputError, match="has changed"):
+        first.rgb()

@@ -43,6 +43,8 @@ def stamped(path, seed, burst, n):
     "name",
     [
         "{burst:x}0a1b2c3-20260501-{burst:02}00{n:02}-000_cam",
+        "20260501-{burst:02}00{n:02}-000_cam_unsure_0a1b2c3d",
+        "MOV_0001-frame-{far}",
         "clip{burst}-frame-{frame:06}",
         "yard_frame_{far}",
         "IMG_{seed}",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -46,9 +47,11 @@ def load_old(reference: str, new: Model, flags: dict[str, Any], workload: Worklo
 
 def compared(new: Scored, old: Scored, data: Dataset, split: str, save: Path | None) -> tuple[Json, list[Any]]:
     """The keys for the report, and what a terminal shows."""
-    difference = compare(new[0], old[0])
+    difference = compare(
+        new[0], old[0], Counter(data.names[n] for each in data.splits[split] for n in set(each.class_ids))
+    )
     worse = worse_pictures(new[0], old[0], data.splits[split], data.names)
-    if save and worse:
+    if save:
         save_worse(worse, {"old": old, "new": new}, data.names, save / "worse")
     if classes := [name for name, each in difference["per_class"].items() if each["verdict"] == "worse"]:
         log.warning("the new model is worse on %s", few(classes))
@@ -81,4 +84,6 @@ def _show(new: Evaluation, old: Evaluation, difference: Json) -> Iterator[Any]:
         [new.titles[metric], "old", "new", "change", "95% interval", ""],
         [*rows, row("all", old.report, new.report, difference)],
     )
+    if new.report["per_class"].keys() != old.report["per_class"].keys():
+        yield "Each model's score for all is over its own classes. In the change, a class that it lacks counts as 0."
     yield f"\n{_VERDICTS[difference['verdict']]} ({new.report['pictures']} pictures, {new.report['split']})."

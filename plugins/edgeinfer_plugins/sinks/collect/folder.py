@@ -20,6 +20,7 @@ from edgeinfer_plugins.sinks.collect.worth import Candidate
 
 _CLASSES = "classes.txt"
 _OURS = re.compile(r"\d{8}-\d{6}-\d{3}_.*_([0-9a-f]{8})\.jpg", re.DOTALL)
+_EXPORTS = (".json", ".xml", ".zip")
 _RECOUNT_SECONDS = 600
 
 
@@ -71,12 +72,17 @@ class SampleFolder:
         files = {each: each.stat().st_size for each in self._path.rglob("*") if each.is_file()}
         self._bytes, self._recount_at = sum(files.values()), time.monotonic() + _RECOUNT_SECONDS
         stems = Counter(each.stem for each in files)
+        # A labelling tool's export only names its pictures, and leaves them as they were.
+        exports = (
+            each for each in files if each.suffix.lower() in _EXPORTS and not _OURS.fullmatch(f"{each.stem}.jpg")
+        )
+        exported_at = max((each.stat().st_mtime for each in exports), default=0)
         # A twentieth more goes at once, so that a full folder isn't listed for every sample.
         wanted = self._limit * 0.95 if self._bytes + size > self._limit else self._limit
         for picture in sorted((each for each in files if _OURS.fullmatch(each.name)), key=lambda each: each.name):
             if self._bytes + size <= wanted:
                 break
-            own = self._untouched_files(picture)
+            own = self._untouched_files(picture) if picture.stat().st_mtime > exported_at else []
             for path in own if len(own) == stems[picture.stem] else ():  # A tool may have put its own file beside it.
                 path.unlink()
                 self._bytes -= files[path]

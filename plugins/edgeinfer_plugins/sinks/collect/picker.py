@@ -8,7 +8,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from edgeinfer.api import Array, InputError, Size
+from edgeinfer.api import Array, InputError, Picture, Size
 from edgeinfer_plugins.sinks.collect.worth import Candidate, Judge
 
 _HOUR = 3600
@@ -39,13 +39,17 @@ class Picker:
         if candidate.worth <= (self._best[0].worth if self._best else 0) or self._clock < self._rests_until:
             return
         try:
-            thumbnail = _thumbnail_of(candidate)
+            if self._is_new(thumbnail := _thumbnail_of(candidate)):
+                # Read now, since a picture's file may be gone or replaced when the stretch ends.
+                self._best = candidate._replace(picture=Picture.of(candidate.picture.rgb())), thumbnail
+            else:  # The next frames will be much the same, and comparing isn't free.
+                self._rests_until = self._clock + _SECONDS_BETWEEN_COMPARISONS
         except InputError:  # Its record says so.
             return
-        if self._is_new(thumbnail):
-            self._best = candidate, thumbnail
-        else:  # The next frames will be much the same, and comparing isn't free.
-            self._rests_until = self._clock + _SECONDS_BETWEEN_COMPARISONS
+
+    def forget_pictures(self) -> None:
+        self._best = None
+        self.judge.forget_pictures()
 
     def advance(self, seconds: float) -> Candidate | None:
         """Returns the pick of a stretch that has ended."""

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from threading import Lock
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, cast
 
+import numpy as np
 from pydantic import ByteSize, Field
 
 from edgeinfer.api import (
@@ -22,8 +23,10 @@ from edgeinfer.api import (
     Observation,
     Picture,
     PluginOptions,
+    Point,
     Sink,
     SinkContext,
+    Transform,
     suggest,
 )
 from edgeinfer_plugins.sinks.chores import Chores
@@ -52,7 +55,8 @@ class CollectOptions(PluginOptions):
 class _Camera:
     picker: Picker
     clock: float
-    labels: Sequence[str] = ()
+    is_blurred: bool = False
+    node: Input | None = None
 
 
 class Collect(Sink):
@@ -85,8 +89,11 @@ class Collect(Sink):
             camera = self._cameras.get(frame.source) or self._new_camera(frame)
             step = _SECONDS_OF_A_PICTURE_FILE if _is_a_picture_file(frame) else max(frame.clock - camera.clock, 0)
             camera.clock = frame.clock
-            if name in seen.results and not seen.is_repeat:
-                camera.labels = (seen.nodes[name].labels if name in seen.nodes else None) or ()
+            if seen.is_blurred and not camera.is_blurred:  # After a reload.
+                camera.picker.forget_pictures()
+            camera.is_blurred = seen.is_blurred
+            if name in seen.results and name not in seen.repeated:
+                camera.node = seen.nodes.get(name)
                 for candidate in _candidates(camera.picker, seen, name):
                     camera.picker.offer(candidate)
             picked = camera.picker.advance(step)
@@ -114,8 +121,10 @@ class Collect(Sink):
 
     def _keep(self, picked: Candidate | None, source: str, *, wait: bool) -> None:
         if picked:
+            node = self._cameras[source].node
+            picked = _within(node.region, picked) if node and node.region else picked
             width, height = picked.picture.size
-            write = partial(self._folder.add, picked, source, self._cameras[source].labels)
+            write = partial(self._folder.add, picked, source, (node and node.labels) or ())
             self._chores.add(write, width * height * 3, wait=wait)
 
 
@@ -137,6 +146,14 @@ def _candidates(picker: Picker, seen: Observation, name: str) -> Iterator[Candid
     elif isinstance(result, Detections) or (isinstance(result, Classes) and result):
         yield (candidate := picker.judge.judge(frame.picture, result, frame.moment))
         yield from picker.judge.judge_tracks(candidate, seen.results, frame.clock)
+
+
+def _within(region: Sequence[Point], picked: Candidate) -> Candidate:
+    """What the model saw. Objects outside it have no labels, and would be learnt as background."""
+    left, top, right, bottom = np.multiply(region, picked.picture.size).ravel().round().astype(int).tolist()
+    picture = Picture.of(_crop(picked.picture, np.array([left, top, right - 1, bottom - 1])))
+    answer = picked.answer.transformed(Transform(offset=(-left, -top)))
+    return picked._replace(picture=picture, answer=cast("Detections | Classes", answer))
 
 
 def _crop(picture: Picture, box: Array) -> Array:

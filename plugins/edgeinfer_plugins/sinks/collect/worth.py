@@ -73,6 +73,9 @@ class Judge:
         if any(own.get(bytes(box), label) != label for box, label in zip(tracks.boxes, tracks.labels, strict=True)):
             yield candidate._replace(worth=candidate.worth + 1, reason="changed")
 
+    def forget_pictures(self) -> None:
+        self._lost.clear()
+
     def note_pick(self, picked: Candidate) -> None:
         if isinstance(picked.answer, Detections):
             self._picked_boxes.append(picked.answer.boxes)
