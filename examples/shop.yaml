@@ -1,5 +1,6 @@
 # Footfall by the hour, and a phone alert when the queue is long. People are blurred in every picture.
-#   edgeinfer history shop.yaml --since 7d --csv > footfall.csv
+#   edgeinfer history shop.yaml --node footfall --since 7d --csv > footfall.csv
+# NTFY_URL is your topic's whole address, as in https://ntfy.sh/a-long-secret-name.
 sources:
   door: {uri: rtsp://door-camera/stream2, fps: 10}
   till: {uri: rtsp://till-camera/stream2, fps: 5}
@@ -20,6 +21,6 @@ graph:
     message: The queue is long
 
 sinks:
-  phone: {type: ntfy, uri: "${NTFY_TOPIC}", nodes: [long-queue], events: [raised]}
+  phone: {type: ntfy, uri: "${NTFY_URL}", nodes: [long-queue], events: [raised]}
 
 http: {listen: "127.0.0.1:8480"}

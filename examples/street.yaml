@@ -1,5 +1,5 @@
 # Vehicles by class and direction for each hour, and an event with a picture for each one over 50 km/h.
-#   edgeinfer history street.yaml --since today --csv > traffic.csv
+#   edgeinfer history street.yaml --node traffic --since today --csv > traffic.csv
 sources:
   street: {uri: rtsp://street-camera/stream2}
 

@@ -37,4 +37,6 @@ def check_narrowing(
         elif all(each.event_types for each in raising):
             known = dict.fromkeys(kind for each in raising for kind in each.event_types)
             for stray in (each for each in sink.keys.events or () if each not in known):
-                problems.add(("sinks", name, "events"), f"none of its nodes raises {stray}; {suggest(stray, known)}")
+                problems.add(
+                    ("sinks", name, "events"), f"none of its nodes has an event called {stray}; {suggest(stray, known)}"
+                )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from types import MappingProxyType
@@ -86,6 +87,8 @@ def _explain(error: ErrorDetails, model: type[BaseModel], also_known: Iterable[s
         return "this key has no value; give it one, or remove it"
     if kind == "value_error":
         return str(error["ctx"]["error"])
+    if kind == "float_parsing" and re.fullmatch(r"[\d.]+ ?(ms|s|sec|min|h)", str(error["input"])):
+        return "expected a number with no unit; times are in seconds"
     if kind == "too_short" and not error["input"]:
         return "this is empty; add an entry, or remove the key"
     return _EXPECTED.get(kind) or error["msg"].replace("Input should be", "expected").replace("'", "")

@@ -28,6 +28,8 @@ MISTAKES = {
     "type: rule, input: tracks": "n: a rule needs a test; add",
     "type: rule, input: tracks, at_least: 1, fo: 3": "n.fo: unknown key; did you mean for",
     "type: rule, input: tracks, at_least: 1, for: -1": "n.for: expected greater than or equal to 0",
+    "type: rule, input: tracks, at_least: 1, for: 30s": "n.for: expected a number with no unit; times are in seconds",
+    "type: filter, input: tracks, inside: [[0, 0], [640, 0], [640, 480]]": "n.inside",
     "type: rule, input: tracks, at_least: 3, at_most: 1": "swap them",
     "type: rule, input: tracks, at_least: 1, during: [Mo-Sa 8-20]": "n.during[0]: `Mo` is no day",
     "type: rule, input: tracks, at_least: 1, during: '08:00-25:00'": "25:00 is no time of day",
@@ -54,7 +56,7 @@ MISTAKES = {
 }
 OF_SINKS = {
     "type: stdout, nodes: [anny]": "n.nodes: there is no node called anny; did you mean any",
-    "type: stdout, events: [raise]": "n.events: none of its nodes raises raise; did you mean raised",
+    "type: stdout, events: [raise]": "n.events: none of its nodes has an event called raise; did you mean raised",
     "type: clips, path: c, nodes: [tracks]": "n.nodes: it would get nothing",
     "type: snapshots, path: c, nodes: [tracks]": "n.nodes: it would get nothing",
     "type: stdout, nodes: [objects]": "n.nodes: objects has no key in the record",

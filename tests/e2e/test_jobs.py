@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -38,7 +37,7 @@ def blobs(install):
 
 @pytest.fixture
 def phone(ntfy, monkeypatch):
-    monkeypatch.setenv("NTFY_TOPIC", ntfy.uri)
+    monkeypatch.setenv("NTFY_URL", ntfy.uri)
     return ntfy
 
 
@@ -59,9 +58,9 @@ def test_a_shop_gets_its_footfall_and_an_alert_with_people_blurred(assets, phone
     assert "This happened at 09:00:3" in alert["message"]
     people = edgeinfer.load(model, labels="coco", classes="person")
     assert len(people.predict(Image.open(io.BytesIO(phone.picture(alert))))) <= 1
-    rows = [
-        each for each in csv.DictReader(io.StringIO(cli("history", config, "--csv").out)) if each["node"] == "footfall"
-    ]
+    rows = list(csv.DictReader(io.StringIO(cli("history", config, "--node", "footfall", "--csv").out)))
+    assert {each["measure"] for each in rows} == {"in", "out"}
+    assert "did you mean door" in cli("history", config, "--source", "dor", code=1).err
     assert {each["start"] for each in rows} == {"2026-01-05T08:00:00+01:00", "2026-01-05T09:00:00+01:00"}
     assert sum(int(each["value"]) for each in rows) >= 2
 
@@ -78,11 +77,12 @@ def test_a_gate_gives_a_clip_and_an_alert_for_each_person_after_an_outage_and_no
         return painted((CAR, (10 * n - 80, 90, 10 * n, 130)), *walkers, grey=200)
 
     phone = cleanup.enter_context(NtfyServer(running=False))
-    monkeypatch.setenv("NTFY_TOPIC", phone.uri)
+    monkeypatch.setenv("NTFY_URL", phone.uri)
     clip("gate.mp4", [scene(n) for n in range(220)], rate=10)
     cli("run", example("gate", {"gate": {"uri": "gate.mp4", "start": "2026-01-05 23:30"}}, blobs))
     phone.start()
-    cli("run", example("gate", {"gate": {"uri": "gate.mp4", "start": "2026-01-06 12:00"}}, blobs))
+    by_day = cli("run", example("gate", {"gate": {"uri": "gate.mp4", "start": "2026-01-06 12:00"}}, blobs))
+    assert "rests until its hours, 22:00-06:00" in by_day.err
 
     alerts = phone.messages()
     assert [each["message"][:50] for each in alerts] == ["Someone is at the gate (person). This happened at "] * 2
@@ -110,14 +110,11 @@ def test_a_street_is_counted_by_direction_and_each_fast_car_gets_a_picture_and_i
     assert {file.name for file in Path("speeding").iterdir()} == {
         f"street.speeding.{each['id']}.jpg" for each in events
     }
-    counted = Counter(
-        {
-            (row["label"], row["measure"]): row["value"]
-            for row in cli("history", config).records
-            if row["node"] == "traffic"
-        }
-    )
-    assert counted == {("car", "in"): 2, ("car", "out"): 1}
+    counted = {
+        (row["label"], row["measure"]): row["value"] for row in cli("history", config, "--node", "traffic").records
+    }
+    speeds = {("car", "in_kmh"): pytest.approx(60, rel=0.05), ("car", "out_kmh"): pytest.approx(65, rel=0.05)}
+    assert counted == {("car", "in"): 2, ("car", "out"): 1} | speeds
 
 
 def test_a_work_area_raises_an_alert_for_the_one_without_a_helmet(blobs, phone):

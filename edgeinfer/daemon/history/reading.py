@@ -14,7 +14,7 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from edgeinfer.api import EdgeInferError, Json
+from edgeinfer.api import EdgeInferError, Json, suggest
 from edgeinfer.daemon.history.ledger import WATCHED, Ledger, Series, combined
 from edgeinfer.daemon.history.store import FILE, check_history, hour_of, storable
 
@@ -55,6 +55,9 @@ class Query(NamedTuple):
     """Only so many periods, up to the latest that there is."""
     current: Collection[Place] = ()
     """These get rows up to `until`, even after the daemon has stopped."""
+    sources: Collection[str] = ()
+    """Only these. By default all, and likewise for `nodes`."""
+    nodes: Collection[str] = ()
 
 
 def read_history(state_dir: Path, unwritten: Json, query: Query) -> Iterator[Rows]:
@@ -91,6 +94,7 @@ class _Reader:
                 self._learn(number := -1 - len(self._unwritten), named, minute, minute)
                 self._unwritten.append((minute, number, total, count))
         self._is_ascii = all(text.isascii() for name, _ in self._series.values() for text in name)
+        self._places = self._places_asked_for()
 
     def _select(self, query: str, *values: int) -> Iterator[Any]:
         return self._db.execute(query, values) if self._db else iter(())
@@ -139,6 +143,16 @@ class _Reader:
         for start, parts in groupby(heapq.merge(*groups, key=itemgetter(0)), itemgetter(0)):
             yield start, [figure for _, rows in parts for figure in rows]
 
+    def _places_asked_for(self) -> set[Place] | None:
+        """None for all."""
+        query, known = self._query, {*self._query.current, *(name[:2] for name, _ in self._series.values())}
+        for column, (kind, wanted) in enumerate({"source": query.sources, "node": query.nodes}.items()):
+            names = sorted({place[column] for place in known})
+            if stray := next((each for each in wanted if each not in names), None):
+                raise EdgeInferError(f"the history has no {kind} called {stray}; {suggest(stray, names)}")
+            known = {place for place in known if not wanted or place[column] in wanted}
+        return known if query.sources or query.nodes else None
+
     def _gap(self, start: int, end: int) -> Iterator[Rows]:
         if end - start <= _LONGEST_GAP_PERIODS * (self._end_of(start) - start):
             while start < end:
@@ -167,7 +181,9 @@ class _Reader:
                     sums[Name(*place, min(labels) if len(labels) == 1 else "", measure)] = 0, 0, "sum"
         coverage = {place: round(min(seconds / (end - start), 1), 3) for place, seconds in watched.items()}
         values = []
-        for name in sorted(sums):
+        for name in sorted(
+            sums.keys() if self._places is None else (each for each in sums if each[:2] in self._places)
+        ):
             (total, count, how), place = sums[name], name[:2]
             divisor = watched.get(place) if how == "level" else count
             value = round(total / divisor, 3) if divisor else total

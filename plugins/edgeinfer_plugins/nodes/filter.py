@@ -4,22 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import cv2
 import numpy as np
 from pydantic import Field
 
-from edgeinfer.api import Array, ClassNames, Detections, Fraction, Frame, Input, Node, PluginOptions, Result
+from edgeinfer.api import (
+    Array,
+    ClassNames,
+    Detections,
+    Fraction,
+    Frame,
+    Input,
+    Node,
+    Outline,
+    PerSource,
+    Polygon,
+    Result,
+)
 from edgeinfer.vision import areas, intersections
 from edgeinfer_plugins.nodes.nesting import levels_of
+from edgeinfer_plugins.nodes.places import AnchorOptions
 from edgeinfer_plugins.nodes.speed import SPEED
 
 
-class FilterOptions(PluginOptions):
+class FilterOptions(AnchorOptions):
     classes: ClassNames = Field(default=None, description="Only these.")
     min_score: Fraction = Field(default=0, description="A weaker box goes.")
     min_area: Fraction = Field(default=0, description="As a fraction of the frame.")
     max_area: Fraction = Field(default=1, description="As a fraction of the frame.")
     with_: ClassNames = Field(default=None, alias="with", description="A box of each of these lies mostly inside it.")
     without: ClassNames = Field(default=None, description="No box of any of these lies mostly inside it.")
+    inside: PerSource[Polygon | None] = Field(default=None, description="Its anchor lies within these corners.")
     min_speed: float | None = Field(default=None, ge=0, description="In km/h, after a `speed` node.")
 
 
@@ -35,6 +50,9 @@ class Filter(Node):
         if self._options.min_speed is not None and SPEED not in given.columns:
             yield "min_speed", f"{given.name} gives no speeds; put a `type: speed` node before this one"
 
+    def outline(self) -> Outline | None:
+        return Outline("", self._options.inside) if self._options.inside else None
+
     def process(self, frame: Frame, given: Result | None) -> Detections:
         assert isinstance(given, Detections)
         limits = self._options
@@ -42,6 +60,10 @@ class Filter(Node):
         is_kept = (given.scores >= limits.min_score) & (share >= limits.min_area) & (share <= limits.max_area)
         if limits.classes:
             is_kept &= np.array([label in limits.classes for label in given.labels], bool)
+        if limits.inside:
+            corners = (np.array(limits.inside) * frame.picture.size).astype(np.float32)
+            anchors = limits.anchors(given.boxes).tolist()
+            is_kept &= np.array([cv2.pointPolygonTest(corners, each, False) >= 0 for each in anchors], bool)
         for label in limits.with_ or ():
             is_kept &= _holds(given, label)
         for label in limits.without or ():

@@ -80,7 +80,9 @@ class Crossings(Result):
         return self.crossed
 
     def measures(self) -> Sequence[Measure]:
-        return ()  # They go through the node's memory, with the counts themselves.
+        """The crossings themselves go through the node's memory, with the counts."""
+        timed = (about for _, about in self.crossed if "speed_kmh" in about)
+        return [Measure(about["label"], f"{about['direction']}_kmh", about["speed_kmh"], "mean") for about in timed]
 
     def draw_on(self, canvas: Canvas) -> None:
         draw_anchors(canvas, self.options, self.boxes)

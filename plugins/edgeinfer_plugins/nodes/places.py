@@ -14,10 +14,20 @@ _ANCHORS = {"bottom": (0.5, 1), "center": (0.5, 0.5), "top": (0.5, 0), "left": (
 _ANCHOR_COLOR = (120, 210, 255)
 
 
-class PlaceOptions(PluginOptions):
+class AnchorOptions(PluginOptions):
     anchor: Literal["bottom", "center", "top", "left", "right"] = Field(
         default="bottom", description="The point of a box that is tested: the middle of that side, or its centre."
     )
+
+    def anchors(self, boxes: Array) -> Array:
+        """[N, 2] in pixels."""
+        x, y = _ANCHORS[self.anchor]
+        # In this form a box that the frame clips stands exactly on its edge, and so in a zone that reaches it.
+        points: Array = boxes[:, :2] * (1 - x, 1 - y) + boxes[:, 2:] * (x, y)
+        return points
+
+
+class PlaceOptions(AnchorOptions):
     margin: float = Field(
         default=0.25, ge=0, le=2, description="How far past the edge counts as across, in shorter sides of the box."
     )
@@ -37,13 +47,6 @@ class PlaceOptions(PluginOptions):
             return tracks
         answers = [_state_of(each).get("label") for each in tracks.attached[self.by]]
         return replace(tracks, labels=tuple(answer or own for answer, own in zip(answers, tracks.labels, strict=True)))
-
-    def anchors(self, boxes: Array) -> Array:
-        """[N, 2] in pixels."""
-        x, y = _ANCHORS[self.anchor]
-        # In this form a box that the frame clips stands exactly on its edge, and so in a zone that reaches it.
-        points: Array = boxes[:, :2] * (1 - x, 1 - y) + boxes[:, 2:] * (x, y)
-        return points
 
     def margins(self, boxes: Array) -> Array:
         return np.asarray(np.minimum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1]) * self.margin)

@@ -34,7 +34,7 @@ _EDGE = 0.004
 _JITTER = 0.001
 """Of the frame's height: the least by which a box's edge is taken to be wrong."""
 _MOST_ERROR_KMH, _MOST_ERROR_SHARE = 1.5, 0.04
-_STANDING_KMH = 1
+_STANDING_KMH, _SLOWEST_SHOWN_KMH = 1, 2
 
 Metres = Annotated[float, Field(gt=0, le=10_000)]
 
@@ -68,7 +68,7 @@ class Speeds(Column):
         return {name: round(value, 1)}
 
     def caption(self, value: float) -> str:
-        return f"{value:.0f} km/h"
+        return f"at {value:.0f} km/h" if value > _SLOWEST_SHOWN_KMH else ""
 
 
 @dataclass

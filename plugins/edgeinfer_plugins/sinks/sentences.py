@@ -48,7 +48,7 @@ def _facts(event: Json) -> str:
     if "label" in event:
         facts = _who(event)
     elif by_class := event.get("by_class"):
-        facts = ", ".join(f"{count} {label}" for label, count in by_class.items())
+        facts = ", ".join(f"{count} x {label}" for label, count in by_class.items())
     else:
         facts = "its test holds" if isinstance(value := event.get("value"), bool) else f"now {value}"
     return facts + (f", for {event['for_s']:g} s" if event.get("for_s", 0) >= 1 else "")

@@ -6,7 +6,7 @@ graph:
   objects: {model: yolox-nano}
   tracks: {type: track, input: objects}
   pace: {type: speed, input: tracks, points: [[0.3, 0.4], [0.6, 0.4], [0.9, 1], [0.1, 1]], metres: [7, 25]}
-  bare: {type: filter, input: pace, classes: [person], with: [backpack], without: [umbrella], min_speed: 5}
+  bare: {type: filter, input: pace, classes: [person], with: [backpack], without: [umbrella], min_speed: 5, inside: [[0, 0], [1, 0], [1, 1]], anchor: center}
   door: {type: line, input: tracks, classes: [person], points: [[0.5, 0], [0.5, 1]]}
   queue:
     type: zone

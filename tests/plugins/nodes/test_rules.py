@@ -141,6 +141,14 @@ def test_with_and_without_ask_what_lies_mostly_inside():
     assert lefts(on_crops, without="car") == [280]
 
 
+def test_inside_tests_a_boxs_anchor():
+    found, frame = detections([person(100), person(700)]), Frame("s", 0, PICTURE, 0, 0)
+    feet = found.boxes[0, 3] / PICTURE.size.height - 0.001
+    corner = [[0, feet], [0.5, feet], [0.5, 1], [0, 1]]
+    assert node(Filter, inside=corner).process(frame, found).boxes[:, 0].tolist() == [80]
+    assert not node(Filter, inside=corner, anchor="center").process(frame, found)
+
+
 def test_lines_and_zones_take_only_their_classes():
     scenes = [[person(x, 300), person(x, 800, class_id=1)] for x in range(400, 600, 10)]
     line = node(Line, points=[[0.5, 0], [0.5, 1]], classes="car")

@@ -25,7 +25,7 @@ def send(server, times=1, **details):
 def test_a_name_stays_text(ntfy, name):
     send(ntfy, source=name, by_class={"person": 4}, for_s=30)
     (message,) = ntfy.messages()
-    assert (message["message"], message["priority"]) == (f"door is raised at {name}: 4 person, for 30 s.", 3)
+    assert (message["message"], message["priority"]) == (f"door is raised at {name}: 4 x person, for 30 s.", 3)
 
 
 def test_without_attachments_the_words_still_arrive_and_health_says_why(cleanup):

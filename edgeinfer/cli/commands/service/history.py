@@ -28,6 +28,8 @@ def history(
         str | None, typer.Option(metavar="TIME", help="Such as 2027-01-05, '2027-01-05 08:00', today or 7d.")
     ] = None,
     until: Annotated[str | None, typer.Option(metavar="TIME", help="Periods that begin before this.")] = None,
+    sources: Annotated[list[str] | None, typer.Option("--source", metavar="NAME", help="Only this source.")] = None,
+    nodes: Annotated[list[str] | None, typer.Option("--node", metavar="NAME", help="Only this node.")] = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -49,7 +51,9 @@ def history(
     if not os.access(state_dir, os.R_OK | os.X_OK):
         raise EdgeInferError(f"{state_dir} can't be read; run this as the daemon's user, or with sudo")
     current = [(source, node) for node, wiring in plan.wiring.items() for source in wiring.sources]
-    periods = read_history(state_dir, read_journal(state_dir), Query(by, first, end, current=current))
+    periods = read_history(
+        state_dir, read_journal(state_dir), Query(by, first, end, None, current, sources or (), nodes or ())
+    )
     if as_csv or terminal.wants_json:
         for piece in (csv_lines if as_csv else json_lines)(periods):
             terminal.write(piece)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,9 +11,12 @@ from edgeinfer.api import ANY, Cadence, Canvas, Detections, Event, Frame, Input,
 from edgeinfer_plugins.nodes.places import about_track
 from edgeinfer_plugins.nodes.rules.condition import RuleOptions
 from edgeinfer_plugins.nodes.rules.hours import Hours
+from edgeinfer_plugins.nodes.speed import SPEED
+
+log = logging.getLogger(__name__)
 
 _ROUNDING_SECONDS = 1e-6
-_MARK_COLOR = (255, 70, 60)
+_MARK_COLOR = (255, 110, 100)
 _ADOPTION_SECONDS, _LONGEST_RESTART_SECONDS, _REMINDER_SECONDS = 3, 180, 60
 
 
@@ -38,8 +42,10 @@ class Verdict(Result):
         return self.due
 
     def draw_on(self, canvas: Canvas) -> None:
-        for left, top, right, bottom in self.culprits.boxes.tolist() if self.culprits else ():
-            canvas.line([[left, top], [right, top], [right, bottom], [left, bottom], [left, top]], _MARK_COLOR)
+        for each in self.culprits or ():
+            track, speed = each.track_id, each.columns.get(SPEED)
+            details = f" #{track}" * (track is not None) + (f" at {speed:.0f} km/h" if speed else "")
+            canvas.box(each.box, each.label + details, _MARK_COLOR)
 
     def outline(self) -> Outline | None:
         return Outline("active", lit=True) if self.active else None
@@ -99,9 +105,12 @@ class Rule(Node):
     def process(self, frame: Frame, given: Result | None) -> Verdict:
         assert given is not None
         given = self._options.tested_part(given)
+        applies, seconds = self._hours.at(frame.moment) if self._hours else (True, math.inf)
+        if self._clock is None and not applies:
+            hours, advice = ", ".join(self._options.during or ()), "; `start` dates a recording" * bool(frame.video)
+            log.info("source %s: a rule rests until its hours, %s%s", frame.source, hours, advice)
         self._keep_time(frame, self._cadence.seconds_to(frame))
         self._clock = frame.clock
-        applies, seconds = self._hours.at(frame.moment) if self._hours else (True, math.inf)
         if self._options.each:
             assert isinstance(given, Detections)
             verdict = self._judge_each(frame, given, applies, frame.clock + seconds)
