@@ -51,6 +51,12 @@ def test_a_class_in_a_few_pictures_gets_no_verdict(data):
     assert (car["value"] < 0, car["verdict"]) == (True, "unclear")
 
 
+def test_labels_also_name_the_classes_of_an_old_model_that_has_none(data, assets):
+    old = assets / "models/yolox_nano.onnx"
+    flags = "--labels", "coco", "--classes", "person", "--backend", "onnxruntime"
+    assert list(cli("eval", old, data, "--against", old, *flags).report["against"]["per_class"]) == ["person"]
+
+
 def test_models_of_two_kinds_are_refused(data, means):
     assert (
         "compare two of one kind"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import logging
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,9 @@ from edgeinfer.evaluation.comparison import compare, save_worse, worse_pictures
 from edgeinfer.evaluation.evaluate import Evaluation
 from edgeinfer.evaluation.labels import shapes_of
 from edgeinfer.models.engine_choice.choose import Workload, load_for
+from edgeinfer.models.inference.engines import Budget
 from edgeinfer.models.inference.model import Model
+from edgeinfer.models.load import load_model
 from edgeinfer.registry import Registry
 
 log = logging.getLogger(__name__)
@@ -34,11 +37,12 @@ _VERDICTS = {
 
 def load_old(reference: str, new: Model, flags: dict[str, Any], workload: Workload) -> Model:
     """The flags for a card describe the new model. Only `--labels` also serves an old one that has none."""
+    registry = Registry()
     shared = {key: value for key, value in flags.items() if key not in keys_of(CARD)}
-    old, _ = load_for(workload, reference, model_options(shared), Registry())
-    if "labels" in flags and not any(not each.isdecimal() for each in old.labels or ()):
-        old.close()
-        old, _ = load_for(workload, reference, model_options(shared | {"labels": flags["labels"]}), Registry())
+    if "labels" in flags:
+        with closing(load_model(reference, model_options({}), registry, Budget(1, 1))) as bare:
+            shared |= {"labels": flags["labels"]} if all(each.isdecimal() for each in bare.labels or ()) else {}
+    old, _ = load_for(workload, reference, model_options(shared), registry)
     if old.kind != new.kind or shapes_of(new)[:1] not in ([], shapes_of(old)[:1]):
         gives = [" with ".join([each.kind, *shapes_of(each)]) for each in (old, new)]
         raise ModelError(f"{reference} gives {gives[0]}, and the other {gives[1]}; compare two of one kind")

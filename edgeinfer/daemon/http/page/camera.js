@@ -60,7 +60,7 @@ function tile({ node, state }) {
   if (state.counts) {
     const rows = classes.map(([label, counts]) => [label, counts.in, counts.out]);
     const withheld = state.withheld ? `${state.withheld} more withheld as doubtful` : "";
-    return made(`${state.counts.in} in, ${state.counts.out} out`, table(["class", "in", "out"], rows), withheld);
+    return made(`${state.counts.in}\u00a0in, ${state.counts.out}\u00a0out`, table(["class", "in", "out"], rows), withheld);
   }
   if ("count" in state) return made(`${state.count} now`, table(["class", "now"], classes));
   const words = (value) => (typeof value === "string" ? value : JSON.stringify(value ?? "unknown").replaceAll('"', ""));

@@ -6,7 +6,7 @@ const RANGES = { hour: ["minute", 60], day: ["hour", 24], week: ["hour", 168], m
 const SUMS = ["in", "out", "raised", "entered"];
 const FEWEST_BARS = 10;
 const WHOLE = 0.98;
-const COLORS = 8;
+const COLORS = 12;
 
 let rows = [];
 

@@ -43,9 +43,10 @@ class Verdict(Result):
 
     def draw_on(self, canvas: Canvas) -> None:
         for each in self.culprits or ():
-            track, speed = each.track_id, each.columns.get(SPEED)
-            details = f" #{track}" * (track is not None) + (f" at {speed:.0f} km/h" if speed else "")
-            canvas.box(each.box, each.label + details, _MARK_COLOR)
+            (left, top, right, bottom), speed = each.box, each.columns.get(SPEED)
+            canvas.line([[left, top], [right, top], [right, bottom], [left, bottom], [left, top]], _MARK_COLOR)
+            if speed:  # Other tags may cover its own.
+                canvas.box(each.box, f"{speed:.0f} km/h", _MARK_COLOR, below=True)
 
     def outline(self) -> Outline | None:
         return Outline("active", lit=True) if self.active else None
