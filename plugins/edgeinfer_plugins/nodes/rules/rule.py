@@ -46,7 +46,7 @@ class Verdict(Result):
             (left, top, right, bottom), speed = each.box, each.columns.get(SPEED)
             canvas.line([[left, top], [right, top], [right, bottom], [left, bottom], [left, top]], _MARK_COLOR)
             if speed:  # Other tags may cover its own.
-                canvas.box(each.box, f"{speed:.0f} km/h", _MARK_COLOR, below=True)
+                canvas.box(each.box, f"{each.label} #{each.track_id} at {speed:.0f} km/h", _MARK_COLOR)
 
     def outline(self) -> Outline | None:
         return Outline("active", lit=True) if self.active else None
