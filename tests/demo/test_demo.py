@@ -25,6 +25,8 @@ def test_the_demo_counts_and_names_the_garments_in_a_pipe():
         return KINDS[min(scene.in_view(frame), key=lambda each: np.abs(np.subtract(each.box(frame), box)).sum()).kind]
 
     events = [(record["frame"], event) for record in records for event in record.get("events", ())]
+    assert [event["type"] for _, event in events if event["node"] == "crowded"][:2] == ["raised", "cleared"]
+    events = [(frame, event) for frame, event in events if event["node"] == "counter"]
     assert np.mean([event["label"] == true_kind(frame, event["box"]) for frame, event in events]) > 0.8
     assert Counter(event["label"] for _, event in events) == {
         kind: each["in"] for kind, each in records[-1]["results"]["counter"]["by_class"].items()

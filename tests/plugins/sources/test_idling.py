@@ -36,10 +36,20 @@ def scene(moves, length=150):
     return frames
 
 
+class Host:
+    """A source, as the runtime keeps it in step with its gate."""
+
+    on_packet = None
+    stillness = property(lambda self: self.gate.stillness)
+
+    def __init__(self, gate):
+        self.gate = gate
+
+
 def watched(path, **options):
     """By index: each frame that reached the gate, and whether it saw motion."""
     gate, index, seen = node(Motion, **options), 0, {}
-    for capture in read_video(str(path), 1, None, lambda: gate.stillness):
+    for capture in read_video(str(path), 1, None, Host(gate)):
         assert isinstance(capture, Capture)
         index += capture.undecoded
         frame = Frame("s", index, capture.picture, 0, 0, capture.file, capture.offset_s)
@@ -105,7 +115,7 @@ def test_what_was_kept_is_decoded_when_a_stream_breaks_off():
 
     gate, options, frames = node(Motion, idle="keyframes"), LiveOptions(), []
     with av.open(str(clip("a.mp4", scene([]), "-g", 20, "-bf", 0))) as container:
-        captures = read_live(container, packets(), options, Mock(), Event(), lambda: gate.stillness)
+        captures = read_live(container, packets(), options, Mock(), Event(), Host(gate))
         with pytest.raises(InputError, match="unplugged"):  # noqa: PT012
             for capture in captures:
                 frames += [None] * capture.undecoded + [capture]

@@ -251,6 +251,6 @@ def test_every_key_of_a_recipe_is_a_flag_and_every_example_is_sound():
 
 @pytest.mark.parametrize("lay_out", [labelled.write_colours, labelled.write_shapes])
 def test_the_preview_is_a_sheet_of_different_draws(lay_out):
-    trainer.preview(lay_out("d", 12), check_recipe({"scratch": True}), Path("sheet.png"), Silent())
+    trainer.preview([lay_out("d", 12)], check_recipe({"scratch": True}), Path("sheet.png"), Silent())
     cells = [cell.tobytes() for row in np.vsplit(np.asarray(Image.open("sheet.png")), 6) for cell in np.hsplit(row, 6)]
     assert len(set(cells)) > 30
