@@ -206,7 +206,7 @@ install_service() {
     if has_systemd; then
         for group in video render; do getent group $group >/dev/null || groupadd --system $group; done
         systemctl daemon-reload
-        systemctl try-restart edgeinfer.service 'edgeinfer@*.service'
+        systemctl try-restart edgeinfer.service edgeinfer-serve.service 'edgeinfer@*.service'
         if [[ -n $config && -n $start ]] && ! systemctl enable --now edgeinfer.service; then
             journalctl --unit edgeinfer.service --lines 8 --no-pager --output cat >&2
             fail "it is installed, and its config is refused. The service can't see /home, so keep models in $etc/models, \
@@ -220,9 +220,9 @@ and passwords in $etc/secrets. Mend $etc/config.yaml, and run: systemctl restart
 
 uninstall() {
     if has_systemd; then
-        systemctl stop 'edgeinfer.servic[e]' 'edgeinfer@*.service'  # As patterns, they may match nothing.
+        systemctl stop 'edgeinfer.servic[e]' 'edgeinfer-serve.servic[e]' 'edgeinfer@*.service'  # As patterns, they may match nothing.
     fi
-    rm -rf "$home" "$command" "$units"/edgeinfer{,@,-nvidia}.service "$units"/*.wants/edgeinfer{,@*}.service
+    rm -rf "$home" "$command" "$units"/edgeinfer{,@,-nvidia,-serve}.service "$units"/*.wants/edgeinfer{,@*,-serve}.service
     if has_systemd; then systemctl daemon-reload; fi
     if [[ -n $purge ]]; then
         rm -rf "$etc" "$root"/var/{lib,cache}/{,private/}edgeinfer{,-*}

@@ -3,12 +3,21 @@
 from __future__ import annotations
 
 import os
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 if TYPE_CHECKING:
-    from edgeinfer.models.inference.model import Model
+    from collections.abc import Mapping
 
-__all__ = ["__version__", "load"]
+    from PIL import Image
+
+    from edgeinfer.api import Frame, Result
+    from edgeinfer.library.model import LoadedModel
+    from edgeinfer.library.records import Records
+    from edgeinfer.vision.pictures import AnyImage
+
+    R = TypeVar("R", bound=Result)
+
+__all__ = ["__version__", "draw", "load", "run"]
 __version__ = "0.1.0"
 
 # Both engines report home while they are being imported, so their own switches come too late.
@@ -16,16 +25,37 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 
-def load(model: str | os.PathLike[str], *, measure: bool = False, **options: Any) -> Model:
+@overload
+def load(model: str | os.PathLike[str], *, gives: type[R], measure: bool = False, **options: Any) -> LoadedModel[R]: ...
+@overload
+def load(model: str | os.PathLike[str], *, measure: bool = False, **options: Any) -> LoadedModel[Any]: ...
+def load(
+    model: str | os.PathLike[str], *, gives: type[Result] | None = None, measure: bool = False, **options: Any
+) -> LoadedModel[Any]:
     """Load a model file, an OpenVINO folder, a bundle, a catalogue name or an `hf://` address.
 
     The options are the keys of a model node, such as `backend`, `threshold` and `classes`.
+    `gives`, such as `edgeinfer.api.Detections`, refuses a model of another kind, and tells a type checker its results.
     It runs on the engine that was measured to be fastest. If none has been, `measure` says whether to wait for that.
     Raises `edgeinfer.api.RefusedError`, with the reason, if the model can't be run correctly.
     """
-    from edgeinfer.models.engine_choice.choose import Workload, load_for
-    from edgeinfer.models.load import check_options
-    from edgeinfer.registry import Registry
+    from edgeinfer.library.model import LoadedModel
 
-    workload = Workload("latency", workers=1, worth_measuring=lambda: measure)
-    return load_for(workload, os.fspath(model), check_options(options), Registry())[0]
+    return LoadedModel(os.fspath(model), options, gives, measure=measure)
+
+
+def run(config: str | os.PathLike[str] | Mapping[str, Any], *, measure: bool = False) -> Records:
+    """Start a config's sources and graph, with no sinks, page or state folder. Iterate for the records, as dicts.
+
+    Raises `edgeinfer.api.ConfigError` with every fault.
+    """
+    from edgeinfer.library.records import Records
+
+    return Records(config, measure=measure)
+
+
+def draw(image: AnyImage | Frame, *results: Result, bgr: bool = False) -> Image.Image:
+    """A copy of a picture, or of a frame from `stream`, with these results drawn on it."""
+    from edgeinfer.library.drawing import drawn
+
+    return drawn(image, results, bgr=bgr)

@@ -13,7 +13,7 @@ from edgeinfer.models.load import find_model
 from edgeinfer.models.metadata.options import ModelOptions
 from edgeinfer.registry import Registry
 from tests.support import graphs
-from tests.support.commands import Daemon, write
+from tests.support.commands import Daemon, need, write
 from tests.support.servers import Mosquitto, NtfyServer, RtspServer
 
 
@@ -126,3 +126,13 @@ def install(monkeypatch, tmp_path):
         return name
 
     return install
+
+
+@pytest.fixture
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    quiet = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
+    with sync_playwright() as playwright:
+        expect.set_options(timeout=20_000)
+        yield playwright.chromium.launch(executable_path=need("chromium"), args=quiet)

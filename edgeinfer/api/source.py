@@ -39,6 +39,8 @@ class Source(Plugin, ABC):
     """Set by the host while every node that reads it is a gate that lets it idle. It changes at a reload."""
     on_packet: Callable[[Packet], None] | None = None
     """Set by the host while a sink cuts clips. A source that has packets calls it with each, before decoding it."""
+    is_done: Callable[[str], bool] | None = None
+    """Set by the host when it resumes a batch. A source of files passes over those for which it holds."""
     gives_tags: ClassVar[bool] = False
     """Whether its pictures may have `tags`. If not, a model's extra inputs must be constants."""
 

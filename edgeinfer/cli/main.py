@@ -24,6 +24,7 @@ _COMMANDS = {
     "predict": "models.predict",
     "init": "service.init",
     "run": "service.run",
+    "serve": "service.serve",
     "check": "service.check",
     "status": "service.status",
     "history": "service.history",

@@ -33,6 +33,12 @@ def _check_listen(address: str) -> str:
     return f"{found[1] or '127.0.0.1'}:{found[2]}"
 
 
+def split_listen(address: str) -> tuple[str, int]:
+    """Raises `ValueError`."""
+    host, _, port = _check_listen(address).rpartition(":")
+    return host.strip("[]"), int(port)
+
+
 def _check_history_size(size: ByteSize) -> ByteSize:
     if 0 < size < 1_000_000:
         raise ValueError("give at least 1MB, or 0 to keep no history")
@@ -69,8 +75,7 @@ class HttpKeys(PluginOptions):
 
     @property
     def address(self) -> tuple[str, int]:
-        host, _, port = self.listen.rpartition(":")
-        return host.strip("[]"), int(port)
+        return split_listen(self.listen)
 
 
 class TopLevel(PluginOptions):

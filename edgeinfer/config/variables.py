@@ -54,6 +54,11 @@ def substitute(data: Any, problems: Problems) -> Any:
     return walk(data, ())
 
 
+def variable(name: str) -> str | None:
+    """From the service's secrets, or else from the environment."""
+    return _look_up(name, None, _secrets_in)
+
+
 def _look_up(name: str, config: Path | None, secrets: Callable[[Path], dict[str, str]]) -> str | None:
     if folder := os.environ.get("CREDENTIALS_DIRECTORY"):
         if (own := Path(folder, name)).is_file():

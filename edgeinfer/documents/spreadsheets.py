@@ -12,3 +12,8 @@ def text_cell(text: str) -> str:
     """Quoted if need be, and after an apostrophe if it wouldn't stay text."""
     text = ("'" if _ACTED_ON.match(text) else "") + text.encode(errors="backslashreplace").decode()
     return '"{}"'.format(text.replace('"', '""')) if re.search(r'[",;\t\r\n]', text) else text
+
+
+def text_in(cell: str) -> str:
+    """What `text_cell` was given, from the cell as a CSV reader gives it."""
+    return cell[1:] if cell.startswith("'") and _ACTED_ON.match(cell[1:]) else cell

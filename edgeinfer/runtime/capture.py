@@ -69,7 +69,8 @@ class CaptureThread:
         self._stop.set()
 
     def join(self, seconds: float) -> None:
-        self._thread.join(max(seconds, 0))
+        if self._thread is not threading.current_thread():
+            self._thread.join(max(seconds, 0))
 
     def count_processed(self) -> None:
         self._processed += 1

@@ -65,10 +65,13 @@ class Chain(Source):
     def captures(self, stop: Event) -> Captures:
         for uri in self._inputs:
             try:
-                with closing(self._open(uri).captures(stop)) as captures:
+                source = self._open(uri)
+                source.is_done = self.is_done
+                with closing(source.captures(stop)) as captures:
                     yield from captures
             except InputError as error:
-                yield Capture.unreadable(shown_name(uri), str(error))
+                if not (self.is_done and self.is_done(shown_name(uri))):
+                    yield Capture.unreadable(shown_name(uri), str(error))
 
     def peek(self) -> Picture | None:
         return self._open(self._inputs[0]).peek()

@@ -1,4 +1,4 @@
-"""The one runtime, which the daemon and `predict` both call."""
+"""The one runtime, which the daemon, `predict` and the library call."""
 
 from __future__ import annotations
 
@@ -94,14 +94,14 @@ class Runtime:
             model.close()
         self._models &= in_use
 
-    def stop(self, seconds: float) -> None:
-        """Frames in progress get this long to finish."""
+    def stop(self, seconds: float, cameras_seconds: float = _GOODBYE_SECONDS) -> None:
+        """Frames in progress get `seconds` to finish."""
         deadline = time.monotonic() + seconds
         for capture in self._captures.values():
             capture.stop()
         self._inbox.close()
         self._workers.join(deadline)
-        deadline = min(deadline, time.monotonic() + _GOODBYE_SECONDS)
+        deadline = min(deadline, time.monotonic() + cameras_seconds)
         for capture in self._captures.values():
             capture.join(deadline - time.monotonic())
 

@@ -25,7 +25,8 @@ class Workers:
                 self._threads[number].start()
 
     def join(self, deadline: float) -> None:
-        for thread in self._threads.values():
+        # The garbage collector may stop a library's runtime from any thread.
+        for thread in set(self._threads.values()) - {threading.current_thread()}:
             thread.join(max(deadline - time.monotonic(), 0))
 
     def _work(self, number: int) -> None:

@@ -76,11 +76,16 @@ def walk(folder: str, _above: frozenset[Path] = frozenset()) -> Iterator[str]:
     real = Path(folder).resolve()
     if real in _above:  # A link that leads back up.
         return
+    names, folders = [], set()
     with os.scandir(folder) as entries:
-        found = [(entry.name, entry.is_dir()) for entry in entries if not (is_hidden(entry.name) or _is_special(entry))]
-    for name, is_folder in sorted(found, key=lambda entry: natural_key(entry[0])):
+        for entry in (each for each in entries if not (is_hidden(each.name) or _is_special(each))):
+            names.append(entry.name)
+            if entry.is_dir():
+                folders.add(entry.name)
+    names.sort(key=natural_key)
+    for name in names:
         path = f"{folder.rstrip('/')}/{name}".removeprefix("./")
-        if is_folder:
+        if name in folders:
             yield from walk(path, _above | {real})
         else:
             yield path

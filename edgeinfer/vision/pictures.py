@@ -36,6 +36,8 @@ _SIGNATURES = {
 }
 SIGNATURE_BYTES = 32
 
+AnyImage = str | os.PathLike[str] | bytes | bytearray | memoryview | Image.Image | Array
+
 _SIDEWAYS = (5, 6, 7, 8)
 _LARGE_PIXELS = 1_500_000
 _HUGE_PIXELS = 32_000_000
@@ -117,6 +119,12 @@ class StoredPicture(Picture):
             return datetime(*map(int, re.findall(r"\d+", text)[:6])) if text else None  # type: ignore[arg-type]
         return None
 
+    def stored_pixels(self) -> int:
+        """By its header alone. Raises `InputError`."""
+        with _reading(), _opened(self._file) as stream:
+            image = _open(stream)
+            return image.width * image.height
+
     def is_turned(self) -> bool:
         """Whether its EXIF says that it is stored rotated or mirrored."""
         with _reading(), _opened(self._file) as stream:
@@ -180,8 +188,13 @@ def stock_photo() -> Array:
 
 
 @contextmanager
-def as_picture(image: str | os.PathLike[str] | Image.Image | Array) -> Iterator[Picture]:
-    """An `InputError` in this block is given the file's name."""
+def as_picture(image: AnyImage, *, bgr: bool = False) -> Iterator[Picture]:
+    """An `InputError` in this block is given the file's name. `bgr` concerns only arrays."""
+    if isinstance(image, bytes | bytearray | memoryview):
+        yield StoredPicture(bytes(image))
+        return
+    if bgr and isinstance(image, np.ndarray) and image.shape[2:] in ((3,), (4,)):
+        image = np.take(image, [2, 1, 0, 3][: image.shape[2]], axis=2)
     if not isinstance(image, str | os.PathLike):
         rgb = _as_rgb(image)
         yield TaggedPicture(rgb, partial(comment_tags, image)) if isinstance(image, Image.Image) else Picture.of(rgb)
@@ -196,7 +209,7 @@ def _as_rgb(image: object) -> Array:
     if isinstance(image, Image.Image):
         return from_pillow(image)
     if not isinstance(image, np.ndarray):
-        raise InputError(f"expected a path, a Pillow image or an RGB array, not {type(image).__name__}")
+        raise InputError(f"expected a path, bytes, a Pillow image or an array, not {type(image).__name__}")
     if (
         image.dtype.newbyteorder("=") == np.uint16
         and image.size

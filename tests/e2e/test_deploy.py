@@ -25,7 +25,7 @@ def run(*command, code=0):
     return done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("unit", ["edgeinfer.service", "edgeinfer@.service"])
+@pytest.mark.parametrize("unit", ["edgeinfer.service", "edgeinfer@.service", "edgeinfer-serve.service"])
 def test_systemd_finds_no_fault_in_the_unit_and_little_exposure(unit):
     path = write(unit.replace("@", "@gate"), (ROOT / "systemd" / unit).read_text()).absolute()
     assert run(need("systemd-analyze"), "verify", path) == ""
@@ -60,15 +60,29 @@ def test_nvidias_devices_are_made_outside_the_sandbox_before_the_daemon_starts()
     assert "nvidia-modprobe -u -c 0" in helper
 
 
+def test_the_servers_sandbox_is_the_daemons():
+    daemon, server = (
+        (ROOT / "systemd" / name).read_text() for name in ("edgeinfer.service", "edgeinfer-serve.service")
+    )
+    assert server[server.index("CapabilityBoundingSet") :] == daemon[daemon.index("CapabilityBoundingSet") :]
+    allowed = [set(re.findall("(?m)^D(?:evice|ynamic).*", each)) for each in (server, daemon)]
+    assert {"DynamicUser=yes", "DevicePolicy=closed"} < allowed[0] < allowed[1]
+
+
 def test_the_template_differs_from_the_unit_only_in_its_names():
     plain, template = ((ROOT / "systemd" / name).read_text() for name in ("edgeinfer.service", "edgeinfer@.service"))
     assert template.replace(" for %i.yaml", "").replace("-%i", "").replace("%i.yaml", "config.yaml") == plain
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "deploy/configs").iterdir()), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "path",
+    [*sorted((ROOT / "deploy/configs").iterdir()), ROOT / "deploy/container/config/config.yaml"],
+    ids=lambda path: path.name,
+)
 def test_an_example_config_is_sound(path, monkeypatch):
     monkeypatch.setenv("CAMERA_PASSWORD", "a")
     monkeypatch.setenv("MQTT_PASSWORD", "b")
+    monkeypatch.setenv("CAMERA", "rtsp://camera/a")
     plan = read_config(path, Registry())
     plan.problems.raise_if_any()
     for node in plan.nodes.values():

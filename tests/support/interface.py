@@ -4,7 +4,7 @@ import inspect
 from dataclasses import fields, is_dataclass
 from importlib import import_module
 
-from edgeinfer.models.inference.model import Model
+from edgeinfer.library.model import LoadedModel as Model
 from edgeinfer.models.store.bundle import BundleCard, SelfTest
 from edgeinfer.training.recipe import Recipe
 from tests.support.reference import commands, config_sections
@@ -17,7 +17,7 @@ PACKAGES = (
     "edgeinfer.sklearn",
     "edgeinfer.testing",
 )
-OF_A_MODEL = ("predict", "summary", "close")
+OF_A_MODEL = ("predict", "stream", "summary", "close")
 
 
 def parameters(name, function):

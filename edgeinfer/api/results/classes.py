@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
 
@@ -17,6 +17,8 @@ from edgeinfer.api.tensors import Array
 
 TOP_LABEL = Reading(("label",), "text")
 """A kind with this reading names what it sees, so that lines and zones can count by it."""
+
+ROWS_SHOWN = 5
 
 _ANSWERS_IN_A_VOTE = 10
 
@@ -71,6 +73,12 @@ class Classes(Result):
     def __iter__(self) -> Iterator[ClassScore]:
         return map(ClassScore._make, self._rows())
 
+    def __getitem__(self, rank: int) -> ClassScore:
+        return list(self)[rank]
+
+    def __repr__(self) -> str:
+        return listed("Classes", (f"{each.label} {each.score:.2f}" for each in self.top(ROWS_SHOWN)), len(self))
+
     def top(self, count: int) -> Classes:
         return Classes(self.scores[:count], self.class_ids[:count], self.labels[:count])
 
@@ -115,6 +123,11 @@ class Classes(Result):
     def _rows(self) -> Iterator[tuple[str, int, float]]:
         class_ids = self.class_ids.tolist()
         return zip(self.labels or map(str, class_ids), class_ids, self.scores.tolist(), strict=False)
+
+
+def listed(title: str, first_rows: Iterable[str], count: int) -> str:
+    more = [f"and {count - ROWS_SHOWN} more"] * (count > ROWS_SHOWN)
+    return f"<{title}: {', '.join([*first_rows, *more]) or 'none'}>"
 
 
 def scored(label: str, class_id: int, score: float) -> Json:

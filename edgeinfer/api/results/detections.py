@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from types import MappingProxyType
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple, overload
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from edgeinfer.api.boxes import areas
 from edgeinfer.api.errors import ModelError
 from edgeinfer.api.results import box_comparison, box_drawing, seams
 from edgeinfer.api.results.canvas import Canvas
-from edgeinfer.api.results.classes import scored
+from edgeinfer.api.results.classes import ROWS_SHOWN, listed, scored
 from edgeinfer.api.results.columns import Column, Corners, take_rows
 from edgeinfer.api.results.result import Json, Measure, Reading, Result, TableRow
 from edgeinfer.api.results.selection import Postprocessing
@@ -43,6 +43,19 @@ class Detection(_SixValues):
     columns: Mapping[str, Any] = MappingProxyType({})
     """By name: its value in each column that has one for it."""
 
+    @property
+    def mask(self) -> Any:
+        """This and the next two are None for a model that has none."""
+        return self.columns.get("mask")
+
+    @property
+    def keypoints(self) -> Array | None:
+        return self.columns.get("keypoints")
+
+    @property
+    def corners(self) -> Array | None:
+        return self.columns.get("corners")
+
 
 class Tracking(NamedTuple):
     alive: frozenset[int]
@@ -59,7 +72,7 @@ class Tracking(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Detections(Result):
-    """Boxes as parallel arrays, best first. Index with a mask or with positions; iterate for rows.
+    """Boxes as parallel arrays, best first. A mask or positions select some. A number, or iterating, gives rows.
 
     Add to it with `columns`, and not with a subclass: selecting and joining give plain `Detections`.
     """
@@ -122,8 +135,14 @@ class Detections(Result):
     def __len__(self) -> int:
         return len(self.scores)
 
-    def __getitem__(self, selection: Array | slice | list[int]) -> Detections:
+    @overload
+    def __getitem__(self, selection: int) -> Detection: ...
+    @overload
+    def __getitem__(self, selection: Array | slice | list[int]) -> Detections: ...
+    def __getitem__(self, selection: int | Array | slice | list[int]) -> Detection | Detections:
         rows = np.arange(len(self))[selection]
+        if rows.ndim == 0:
+            return next(iter(self[[int(rows)]]))
         taken = {name: take_rows(getattr(self, name), rows) for name in _PER_ROW}
         return Detections(**taken, tracking=self.tracking, answered_by=self.answered_by)
 
@@ -137,6 +156,14 @@ class Detections(Result):
             if columns:
                 found.columns = _present(columns, row)
             yield found
+
+    def __repr__(self) -> str:
+        rows = (
+            f"{each.label}{f' #{each.track_id}' * (each.track_id is not None)} {each.score:.2f} "
+            f"at {[round(edge) for edge in each.box]}"
+            for each in self[:ROWS_SHOWN]
+        )
+        return listed(" with ".join(["Detections", *self.columns, *self.attached]), rows, len(self))
 
     @property
     def masks(self) -> Array | None:

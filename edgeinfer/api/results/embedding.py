@@ -20,6 +20,9 @@ class Embedding(Result):
 
     vector: Array
 
+    def __repr__(self) -> str:
+        return f"<Embedding of {len(self.vector)} values>"
+
     def to_json(self) -> Json:
         return {"embedding": [float(f"{value:.7g}") for value in self.vector.tolist()]}
 

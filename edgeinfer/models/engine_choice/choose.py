@@ -49,6 +49,11 @@ def goal_for(sources: Collection[Source]) -> Goal:
     return "latency" if [source.live for source in sources] == [True] else "throughput"
 
 
+def has_other_split(model: Model, options: ModelOptions) -> bool:
+    """Whether one picture at a time and many at once are best served by two copies of it."""
+    return model.backend.device == "cpu" and not options.threads and Budget.splits()[0] != Budget.for_one()
+
+
 def real_frames(sources: Collection[Source]) -> list[Array]:
     frames = []
     for source in list(sources)[:_MOST_FRAMES_COMPARED]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +10,6 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
-from PIL import Image
 
 from edgeinfer.api import (
     Array,
@@ -39,7 +37,7 @@ from edgeinfer.models.metadata.options import ModelOptions, OptionError
 from edgeinfer.models.metadata.preprocessing import plan_feed, replanned
 from edgeinfer.models.store.files import StoredModel
 from edgeinfer.vision.crops import Crop
-from edgeinfer.vision.pictures import as_picture
+from edgeinfer.vision.pictures import AnyImage, as_picture
 from edgeinfer.vision.placement import Placement, region_around
 from edgeinfer.vision.tensorize import InputTensor
 
@@ -52,10 +50,7 @@ Lap = Callable[[str], None]
 
 
 class Model:
-    """Safe to call from several threads. It has been run once, and its outputs fit its family.
-
-    Of what `edgeinfer.load` returns, `predict`, `kind`, `labels`, `summary` and `close` are public.
-    """
+    """Safe to call from several threads. It has been run once, and its outputs fit its family."""
 
     def __init__(
         self, runner: Runner, info: StoredModel, family: type[Decoder], facts: Facts, options: ModelOptions
@@ -109,11 +104,8 @@ class Model:
         if self.guard:
             self.guard.student.close()
 
-    def predict(self, image: str | os.PathLike[str] | Image.Image | Array) -> Result:
-        """Run on a picture file, a Pillow image, or an array of uint8 or uint16, grey or RGB [height, width, 3].
-
-        Returns a `Result` of its `kind`, such as `Detections`. Raises `InputError` for an unreadable picture.
-        """
+    def predict(self, image: AnyImage) -> Result:
+        """Raises `InputError` for an unreadable picture."""
         with as_picture(image) as picture:
             return self.predict_picture(picture)
 

@@ -36,7 +36,7 @@ class Runner:
         self._close_backend.atexit = False  # Other threads may still be in the engine then.
         self._lock = threading.Lock()
         self._idle: list[Session] = []
-        self._running, self._is_closed = 0, False
+        self._running, self.is_closed = 0, False
         inputs = _with_scales(backend.inputs, info.input_quantization)
         self.constants = {
             spec.name: as_stored(np.full(spec.shape, constants[spec.name]), spec)
@@ -57,7 +57,7 @@ class Runner:
     def close(self) -> None:
         """A run that is under way finishes first, and closes the backend then."""
         with self._lock:
-            self._is_closed = True
+            self.is_closed = True
             if self._running:
                 return
             self._idle.clear()
@@ -85,7 +85,7 @@ class Runner:
         for place, constant in self._constants_at:
             inputs.insert(place, constant.repeat(len(tensor), axis=0) if self.backend.any_batch else constant)
         with self._lock:
-            if self._is_closed:
+            if self.is_closed:
                 raise ModelError("the model has been closed; load it again")
             session = self._idle.pop() if self._idle else self.backend.open_session()
             self._running += 1
@@ -95,7 +95,7 @@ class Runner:
             with self._lock:
                 self._idle.append(session)
                 self._running -= 1
-            if self._is_closed:
+            if self.is_closed:
                 self.close()
 
     def copied_outputs(self, tensor: Array, extras: Array | None = None) -> list[Array]:

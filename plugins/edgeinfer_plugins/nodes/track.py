@@ -82,7 +82,8 @@ class Track(Node):
         alive = self._tracks.ids.tolist()
         unshown = partial(_without, found, rows)
         tracking = Tracking(frozenset(alive) - {UNCONFIRMED}, len(alive) > len(ids), doubtful_ids, first_boxes, unshown)
-        return replace(found[rows], class_ids=class_ids, labels=labels, track_ids=ids, tracking=tracking)
+        shown: Detections = found[rows]
+        return replace(shown, class_ids=class_ids, labels=labels, track_ids=ids, tracking=tracking)
 
     def _relight(self, gain: float) -> None:
         self._tracks.looks *= gain

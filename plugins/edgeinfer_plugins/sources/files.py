@@ -109,6 +109,8 @@ class Files(Source):
         else:
             raise InputError(f"{self._options.uri} holds no pictures or videos; check the path")
         for file in files:
+            if file and self.is_done and self.is_done(file):
+                continue
             self._reading = file or self._options.uri
             yield from self._read(file) if file else [None]
             self._reading = self._options.uri

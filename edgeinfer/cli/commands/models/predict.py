@@ -25,6 +25,19 @@ def predict(
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write annotated pictures and videos here.")
     ] = None,
+    csv: Annotated[
+        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write a row for each answer or empty picture.")
+    ] = None,
+    crops: Annotated[
+        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Cut each box out, into a folder for its class.")
+    ] = None,
+    sort: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", file_okay=False, help="Copy each file into a folder for its top class, or `empty`."
+        ),
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with an earlier --csv, --crops or --sort.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Follow folders, and take new files as they come.")] = False,
     value_range: Annotated[
         str | None, typer.Option(metavar="BLACK,WHITE", help="Fix the values of 16-bit pictures, as in 13000,17000.")
@@ -35,10 +48,19 @@ def predict(
     terminal = Terminal(as_json=as_json)
     options = model_options(flags)
     band = _band(value_range) if value_range is not None else None
+    if resume and not (csv or crops or sort):
+        raise typer.BadParameter("give the earlier run's --csv, --crops or --sort too", param_hint="--resume")
     from edgeinfer.cli.commands.models.predict_run import run_predict
 
+    batch = None
+    if csv or crops or sort:
+        from edgeinfer.batches.batch import BatchFlags
+
+        batch = BatchFlags(csv, crops, sort, resume, flags.get("top_k", 1))
     raise typer.Exit(
-        run_predict(terminal, model, options, inputs, frames=frames, save=save, watch=watch, value_range=band)
+        run_predict(
+            terminal, model, options, inputs, frames=frames, save=save, watch=watch, value_range=band, batch_flags=batch
+        )
     )
 
 

@@ -17,7 +17,7 @@ from typing import TYPE_CHECKING
 from edgeinfer.api import InputError, Source
 from edgeinfer.cli.output.progress import ProgressBar
 from edgeinfer.cli.output.result_table import ResultTable
-from edgeinfer.cli.output.terminal import Terminal
+from edgeinfer.cli.output.terminal import Terminal, table
 from edgeinfer.graph.graph import Graph
 from edgeinfer.graph.node import GraphNode
 from edgeinfer.graph.steps import WholeFrameModel
@@ -31,6 +31,7 @@ from edgeinfer.runtime.runtime import Runtime
 from edgeinfer.vision.media import media_kind
 
 if TYPE_CHECKING:
+    from edgeinfer.batches.batch import Batch, BatchFlags
     from edgeinfer.rendering.saver import Saver
 
 log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ log = logging.getLogger(__name__)
 NODE = "model"
 
 _FINISH_SECONDS = 3
+_MOST_CLASSES_LISTED = 30
 
 
 def run_predict(
@@ -50,13 +52,19 @@ def run_predict(
     save: Path | None,
     watch: bool,
     value_range: tuple[float, float] | None,
+    batch_flags: BatchFlags | None,
 ) -> int:
     """Returns the exit code."""
     terminal.scrubber.learn([os.environ.get("EDGEINFER_PASSWORD", "")])
     registry = Registry()
     sources = sources_for(inputs, registry, watch=watch, value_range=value_range)
     one_picture = frames == 1 or (len(inputs) == 1 and Path(inputs[0]).is_file() and media_kind(inputs[0]) == "picture")
-    expected_frames = partial(_expected_frames, sources, frames)
+    batch = None
+    if batch_flags:
+        from edgeinfer.batches.batch import Batch
+
+        batch = Batch(batch_flags, reference, inputs, sources)
+    expected_frames = partial(_expected_frames, sources, frames, batch.table.earlier_frames if batch else 0)
     workload = Workload(
         "latency" if one_picture else goal_for(sources.values()),
         1 if one_picture else None,
@@ -64,10 +72,12 @@ def run_predict(
         worth_measuring=lambda: (count := expected_frames()) is None or count > FEW_FRAMES,
     )
     wakeups: SimpleQueue[int | None] = SimpleQueue()
-    with closing(_Output(terminal, sources, expected_frames)) as output:
+    with closing(_Output(terminal, sources, expected_frames, batch)) as output:
         runtime = Runtime(output.add, lambda: wakeups.put(None), limit=frames, reopen=False)
         model, budget = load_for(workload, reference, options, registry, partial(runtime.read_ahead, sources))
         log.info("%s: %s", model.file.path.name, model)
+        if batch:
+            batch.check(model)
         if save:
             output.save_in(save, inputs)
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -79,12 +89,16 @@ def run_predict(
             continue
         seconds = time.monotonic() - started
         runtime.stop(_FINISH_SECONDS)
+        if batch and not (received or runtime.crash):
+            batch.finish_video()
     runtime.close_unused_models()
     if isinstance(runtime.crash, BrokenPipeError):  # The reader has seen all that it wanted.
         return 0
     if runtime.crash:
         raise runtime.crash
     _summarise(runtime, seconds)
+    if batch:
+        _summarise_classes(batch, terminal)
     # Interrupting is how one ends a camera. For files it leaves the work unfinished.
     if received and not all(source.endless for source in sources.values()):
         return 128 + received
@@ -92,12 +106,14 @@ def run_predict(
 
 
 class _Output:
-    """Prints each record, and perhaps saves its picture."""
+    """Prints each record, and perhaps saves its picture or adds it to a batch."""
 
-    def __init__(self, terminal: Terminal, sources: Mapping[str, Source], total: Callable[[], int | None]) -> None:
-        self._terminal, self._sources = terminal, sources
+    def __init__(
+        self, terminal: Terminal, sources: Mapping[str, Source], total: Callable[[], int | None], batch: Batch | None
+    ) -> None:
+        self._terminal, self._sources, self._batch = terminal, sources, batch
         self._bar = ProgressBar("frames", total)
-        self._table = None if terminal.wants_json else ResultTable(terminal, self._bar)
+        self._table = None if terminal.wants_json or batch else ResultTable(terminal, self._bar)
         self._saver: Saver | None = None
         self._lock = threading.Lock()
 
@@ -109,9 +125,11 @@ class _Output:
     def add(self, record: Record) -> None:
         outcome = record.outcome
         with self._lock:
+            if self._batch:
+                self._batch.add(outcome)
             if self._table:
                 self._table.add(outcome)
-            else:
+            elif self._terminal.wants_json:
                 self._terminal.write(record.line.decode() + "\n")
             if self._saver and not outcome.error:
                 from edgeinfer.rendering.saver import FEEDS_ITSELF
@@ -127,6 +145,9 @@ class _Output:
         self._bar.close()
         if self._saver:
             self._saver.close()
+        if self._batch:
+            with self._lock:
+                self._batch.table.close()
 
 
 def _summarise(runtime: Runtime, seconds: float) -> None:
@@ -138,7 +159,19 @@ def _summarise(runtime: Runtime, seconds: float) -> None:
         log.info("%d frames in %.1f s, %.1f a second%s", done, seconds, done / seconds, remarks)
 
 
-def _expected_frames(sources: Mapping[str, Source], limit: int | None) -> int | None:
+def _summarise_classes(batch: Batch, terminal: Terminal) -> None:
+    pictures, objects = batch.table.pictures, batch.table.objects
+    rows = [(label, count, objects.get(label)) for label, count in pictures.most_common(_MOST_CLASSES_LISTED)]
+    if earlier := batch.table.earlier_frames:
+        log.info("%d were done before, and are counted too", earlier)
+    if terminal.wants_json:
+        log.info("pictures by class: %s", ", ".join(f"{label} {count}" for label, count, _ in rows))
+    else:
+        more = [f"and {len(pictures) - len(rows)} more classes"] * (len(pictures) > len(rows))
+        terminal.report(None, table(["class", "pictures", "found"], rows), *more)
+
+
+def _expected_frames(sources: Mapping[str, Source], limit: int | None, earlier: int) -> int | None:
     counts = [source.expected_frames() for source in sources.values()]
-    total = None if None in counts else sum(filter(None, counts))
+    total = None if None in counts else max(sum(filter(None, counts)) - earlier, 0)
     return min((count for count in (total, limit) if count is not None), default=None)

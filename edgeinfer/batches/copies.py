@@ -1,0 +1,71 @@
+"""Folders by label, of crops or of copies. A name there depends only on the path, so each run gives the same."""
+
+from __future__ import annotations
+
+import filecmp
+import os
+import shutil
+import zlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from edgeinfer.api import EdgeInferError
+from edgeinfer.documents.first_labels import as_file_name
+
+_JOINT = "--"
+
+
+class LabelFolders:
+    def __init__(self, folder: Path, inputs: Sequence[str]) -> None:
+        self._folder, self._real = folder, folder.resolve()
+        roots = [_folder_of(each) for each in inputs if "://" not in each]
+        if any(each.resolve().is_relative_to(self._real) for each in roots):
+            raise EdgeInferError(f"{folder} holds the originals, which stay as they are; name a folder of its own")
+        self._root = Path(os.path.commonpath(roots or [Path("/")]))
+        self._may_be_read = any(self._real.is_relative_to(each.resolve()) for each in roots)
+
+    def holds(self, file: str) -> bool:
+        """It may lie inside an input."""
+        return self._may_be_read and Path(file).resolve().is_relative_to(self._real)
+
+    def copy(self, file: str, label: str) -> None:
+        def write(path: Path) -> None:
+            shutil.copyfile(file, path)
+            os.utime(path, ns=((stamps := Path(file).stat()).st_atime_ns, stamps.st_mtime_ns))
+
+        self.add(file, "", label, write)
+
+    def add(self, file: str, ending: str, label: str, write: Callable[[Path], object]) -> None:
+        """Nothing is overwritten. An earlier batch's file of the same name makes this one take another."""
+        (folder := self._folder / as_file_name(label)).mkdir(parents=True, exist_ok=True)
+        write(unfinished := self._folder / ".unfinished")
+        path = _absolute(file)
+        target = folder / (self._name_of(path, is_marked=False) + ending)
+        number = 0
+        while target.exists() and not filecmp.cmp(unfinished, target, shallow=False):
+            number += 1
+            target = folder / (self._name_of(path, is_marked=True, salt=number) + ending)
+        unfinished.replace(target)
+
+    def _name_of(self, path: Path, *, is_marked: bool, salt: int = 0) -> str:
+        """cam-1/IMG_1.JPG becomes cam-1--IMG_1.JPG. Where that might be another's name too, a checksum is added."""
+        parts = path.relative_to(self._root).parts if path.is_relative_to(self._root) else path.parts[1:]
+        plain = _JOINT.join(parts)
+        if not is_marked and as_file_name(plain) == plain and not any(map(_may_blur_the_joint, parts)):
+            return plain
+        checksum = zlib.crc32(os.fsencode(path), salt)
+        return f"{as_file_name(plain.removesuffix(path.suffix))}-{checksum:08x}{as_file_name('x' + path.suffix)[1:20]}"
+
+
+def _may_blur_the_joint(part: str) -> bool:
+    return _JOINT in part or part.endswith("-")
+
+
+def _absolute(path: str) -> Path:
+    return Path(os.path.normpath(Path(path).absolute()))
+
+
+def _folder_of(given: str) -> Path:
+    """Itself, a file's, or the part of a glob that exists."""
+    path = _absolute(given)
+    return next(each for each in (path, *path.parents) if each.is_dir())

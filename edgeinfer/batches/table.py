@@ -1,0 +1,139 @@
+"""The CSV file. It is also the record of what has been done, so there is nothing beside it to fall out of step."""
+
+from __future__ import annotations
+
+import csv
+import fcntl
+import hashlib
+import os
+import shutil
+from codecs import BOM_UTF8
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+import numpy as np
+
+from edgeinfer.api import EdgeInferError
+from edgeinfer.documents.spreadsheets import text_cell, text_in
+
+EMPTY, FAILED = "(nothing)", "(error)"
+
+
+class Row(NamedTuple):
+    file: str
+    taken: str = ""
+    offset_s: str = ""
+    found: str = ""
+    """How many rows with a label this picture has."""
+    label: str = ""
+    score: str = ""
+    x1: str = ""
+    y1: str = ""
+    x2: str = ""
+    y2: str = ""
+    error: str = ""
+    model: str = ""
+
+
+_TEXTS = ("file", "label", "error", "model")
+_HEADER = ",".join(Row._fields).encode() + b"\r\n"
+
+
+class Table:
+    """One thread adds to it at a time. Any may ask what was done before."""
+
+    def __init__(self, path: Path, model: str, *, resume: bool) -> None:
+        self.path, self._model, self._is_ascii = path, model.encode(errors="backslashreplace").decode(), True
+        self.pictures, self.objects = Counter[str](), Counter[str]()
+        """By label, with those of earlier runs."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self._file: BinaryIO = path.open("a+b")
+        try:
+            fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise EdgeInferError(f"another run is writing {path}; wait for it, or name another file") from None
+        if self._file.tell() and not resume:
+            raise EdgeInferError(f"{path} exists already; add --resume to go on with it, or delete it")
+        self.earlier_frames = 0
+        self._done = np.sort(np.fromiter(self._recover(), np.uint64))
+
+    def was_done(self, file: str) -> bool:
+        place = self._done.searchsorted(key := np.uint64(_key_of(file)))
+        return bool(place < len(self._done) and self._done[place] == key)
+
+    def add(self, rows: Sequence[Row]) -> None:
+        """One picture's."""
+        cells = (each._replace(model=self._model)._asdict().items() for each in rows)
+        lines = (",".join(text_cell(cell) if key in _TEXTS else cell for key, cell in each) for each in cells)
+        self._file.write(data := "".join(f"{line}\r\n" for line in lines).encode())
+        self._file.flush()
+        self._is_ascii &= data.isascii()
+        self._tally(rows)
+
+    def close(self) -> None:
+        """Excel takes a file for UTF-8 only with a byte order mark. Other readers trip on that, so ASCII gets none."""
+        with self._file as file:
+            os.fsync(file.fileno())
+            file.seek(0)
+            if not self._is_ascii and file.read(3) != BOM_UTF8:
+                file.seek(0)
+                with (marked := (real := self.path.resolve()).with_name(f".{real.name}.part")).open("wb") as copy:
+                    copy.write(BOM_UTF8)
+                    shutil.copyfileobj(file, copy)
+                    copy.flush()
+                    os.fsync(copy.fileno())
+                marked.replace(real)
+
+    def _tally(self, rows: Sequence[Row]) -> None:
+        labels = [each.label for each in rows if each.label]
+        self.objects.update(labels)
+        self.pictures.update(set(labels) or [FAILED if rows[0].error else EMPTY])
+
+    def _recover(self) -> Iterator[int]:
+        """The key of each file that is whole. What follows the last is cut off, and done again."""
+        self._file.seek(0)
+        first = self._file.readline(2 * len(_HEADER)).removeprefix(BOM_UTF8)
+        if not _HEADER.startswith(first):
+            raise EdgeInferError(f"{self.path} is not a table that `predict` wrote; name another file")
+        end = self._file.tell() if first == _HEADER else 0
+        last: list[tuple[Row, int]] = []
+        for _, group in groupby(self._rows(), lambda each: each[0].file):
+            yield from self._accept(last)
+            end, last = last[-1][1] if last else end, list(group)
+        # Nothing says that a video has reached its end.
+        if last and not last[0][0].offset_s and len(last) >= int(last[0][0].found or 0):
+            yield from self._accept(last)
+            end = last[-1][1]
+        self._file.truncate(end)
+        self._file.seek(end)
+        self._file.write(b"" if end else _HEADER)
+
+    def _accept(self, rows: Sequence[tuple[Row, int]]) -> Iterator[int]:
+        for _, of_a_frame in groupby((row for row, _ in rows), lambda each: each.offset_s):
+            self._tally(list(of_a_frame))
+            self.earlier_frames += 1
+        yield from (_key_of(row.file) for row, _ in rows[:1])
+
+    def _rows(self) -> Iterator[tuple[Row, int]]:
+        """Each whole one, and where it ends."""
+        reader = csv.reader((each.decode(errors="replace") for each in self._file if each.endswith(b"\n")), strict=True)
+        try:
+            for cells in reader:
+                row = Row._make(map(text_in, cells))
+                int(row.found or 0)
+                if row.model != self._model:
+                    raise EdgeInferError(f"{self.path} was made with {row.model}; use that model, or another file")
+                self._is_ascii &= all(map(str.isascii, cells))
+                yield row, self._file.tell()
+        except (csv.Error, TypeError, ValueError):
+            if self._file.read(1):
+                raise EdgeInferError(f"{self.path}:{reader.line_num + 1}: this row is damaged; delete it") from None
+
+
+def _key_of(file: str) -> int:
+    """The same from `photos/`, `./photos` and its whole path."""
+    path = os.path.normpath(Path(file).absolute()).encode(errors="backslashreplace")
+    return int.from_bytes(hashlib.blake2b(path, digest_size=8).digest(), "big")

@@ -1,0 +1,63 @@
+"""`edgeinfer.run`"""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from edgeinfer.api import Json
+from edgeinfer.config.plan import Plan
+from edgeinfer.config.reader import plan_from
+from edgeinfer.documents.problems import Problems
+from edgeinfer.documents.text import read_text
+from edgeinfer.documents.yaml_reader import parse_yaml
+from edgeinfer.library.feed import Feed
+from edgeinfer.registry import Registry
+from edgeinfer.runtime.setup import set_up
+
+_ONLY_THE_DAEMONS = ("sinks", "http")
+
+
+class Records(Iterator[Json]):
+    """Each source's are in frame order. It stops at the end of its `with`, or when nothing refers to it any more."""
+
+    def __init__(self, config: str | os.PathLike[str] | Mapping[str, Any], *, measure: bool) -> None:
+        registry = Registry()
+        setup = set_up(plan := _plan_of(config, registry), registry, measure=measure)
+        keys = {name: each.keys for name, each in plan.sources.items()}
+        self._feed = Feed(setup.graph, setup.sources, setup.budget.workers, plan.device_id, keys, is_a_config=True)
+
+    def __next__(self) -> Json:
+        if (record := self._feed.next()) is None:
+            raise StopIteration
+        return dict(json.loads(record.line))
+
+    def __enter__(self) -> Records:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Any thread may call it, and the loop then ends."""
+        self._feed.close()
+
+    def sources(self) -> dict[str, Json]:
+        """As `edgeinfer status` has them. A camera that is down is tried for ever, and only this says why."""
+        return self._feed.runtime.source_health()
+
+
+def _plan_of(config: str | os.PathLike[str] | Mapping[str, Any], registry: Registry) -> Plan:
+    if isinstance(config, Mapping):
+        data = json.loads(text := json.dumps(dict(config), default=str))
+        problems = Problems(Path("<dict>"))
+    else:
+        document = parse_yaml(text := read_text(Path(config)), Path(config))
+        document.require_values()
+        data, problems = document.data, document.problems
+    if isinstance(data, dict):
+        data = {key: value for key, value in data.items() if key not in _ONLY_THE_DAEMONS}
+    return plan_from(data, problems, text, registry)

@@ -1,0 +1,1 @@
+"""`edgeinfer serve`: models that answer pictures over HTTP."""
