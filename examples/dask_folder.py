@@ -15,7 +15,7 @@ from distributed import Client, Worker, WorkerPlugin, as_completed, get_worker
 
 import edgeinfer
 from edgeinfer.api import InputError
-from edgeinfer.vision import find_media
+from edgeinfer.vision import find_media, media_kind
 
 PICTURES_IN_A_TASK = 32
 
@@ -44,7 +44,7 @@ def predict_each(files: list[str]) -> list[dict[str, Any]]:
 
 def predict_folder(client: Client, model: str, folder: str) -> Iterator[dict[str, Any]]:
     client.register_plugin(ModelOnEachWorker(model))
-    files = list(find_media(folder))
+    files = [each for each in find_media(folder) if media_kind(each, trust_extension=True) == "picture"]
     tasks = [files[start : start + PICTURES_IN_A_TASK] for start in range(0, len(files), PICTURES_IN_A_TASK)]
     for _, rows in as_completed(client.map(predict_each, tasks), with_results=True):
         yield from rows

@@ -13,7 +13,8 @@ from PIL import Image
 
 from edgeinfer.api import Classes, Detections, EdgeInferError, Embedding, Frame, InputError, ModelError, Result, Source
 from edgeinfer.batches.copies import LabelFolders
-from edgeinfer.batches.table import Row, Table
+from edgeinfer.batches.inputs import Inputs
+from edgeinfer.batches.table import IfPresent, Row, Table
 from edgeinfer.models.inference.model import Model
 from edgeinfer.runtime.outcomes import Outcome
 from edgeinfer.vision.pictures import StoredPicture
@@ -37,12 +38,11 @@ class Batch:
     def __init__(self, flags: BatchFlags, model: str, inputs: Sequence[str], sources: Mapping[str, Source]) -> None:
         if (flags.sort or flags.resume) and (len(sources) > 1 or any(each.live for each in sources.values())):
             raise EdgeInferError("--sort and --resume are for files, or for one watched folder; leave the rest out")
-        self._flags = flags
-        self._crops, self._sorted = (each and LabelFolders(each, inputs) for each in (flags.crops, flags.sort))
+        self._flags, files = flags, Inputs(inputs)
+        self._crops, self._sorted = (each and LabelFolders(each, files) for each in (flags.crops, flags.sort))
         path = flags.csv or (flags.sort or flags.crops or Path()) / _HIDDEN_TABLE
-        if not (flags.csv or flags.resume):
-            path.unlink(missing_ok=True)
-        self.table = Table(path, Path(model).name or model, resume=flags.resume)
+        if_present: IfPresent = "resume" if flags.resume else "refuse" if flags.csv else "replace"
+        self.table = Table(path, Path(model).name or model, if_present, files.include)
         self._video: tuple[str, float, str] | None = None
         """The one that is under way, with its best score and label so far."""
         for source in sources.values():

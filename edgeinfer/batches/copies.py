@@ -6,19 +6,20 @@ import filecmp
 import os
 import shutil
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from edgeinfer.api import EdgeInferError
+from edgeinfer.batches.inputs import Inputs, absolute
 from edgeinfer.documents.first_labels import as_file_name
 
 _JOINT = "--"
 
 
 class LabelFolders:
-    def __init__(self, folder: Path, inputs: Sequence[str]) -> None:
+    def __init__(self, folder: Path, inputs: Inputs) -> None:
         self._folder, self._real = folder, folder.resolve()
-        roots = [_folder_of(each) for each in inputs if "://" not in each]
+        roots = list(inputs.folders)
         if any(each.resolve().is_relative_to(self._real) for each in roots):
             raise EdgeInferError(f"{folder} holds the originals, which stay as they are; name a folder of its own")
         self._root = Path(os.path.commonpath(roots or [Path("/")]))
@@ -38,8 +39,8 @@ class LabelFolders:
     def add(self, file: str, ending: str, label: str, write: Callable[[Path], object]) -> None:
         """Nothing is overwritten. An earlier batch's file of the same name makes this one take another."""
         (folder := self._folder / as_file_name(label)).mkdir(parents=True, exist_ok=True)
-        write(unfinished := self._folder / ".unfinished")
-        path = _absolute(file)
+        write(unfinished := self._folder / f".unfinished-{os.getpid()}")
+        path = absolute(file)
         target = folder / (self._name_of(path, is_marked=False) + ending)
         number = 0
         while target.exists() and not filecmp.cmp(unfinished, target, shallow=False):
@@ -59,13 +60,3 @@ class LabelFolders:
 
 def _may_blur_the_joint(part: str) -> bool:
     return _JOINT in part or part.endswith("-")
-
-
-def _absolute(path: str) -> Path:
-    return Path(os.path.normpath(Path(path).absolute()))
-
-
-def _folder_of(given: str) -> Path:
-    """Itself, a file's, or the part of a glob that exists."""
-    path = _absolute(given)
-    return next(each for each in (path, *path.parents) if each.is_dir())

@@ -9,15 +9,18 @@ import os
 import shutil
 from codecs import BOM_UTF8
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from pathlib import Path
-from typing import BinaryIO, NamedTuple
+from typing import BinaryIO, Literal, NamedTuple
 
 import numpy as np
 
 from edgeinfer.api import EdgeInferError
+from edgeinfer.batches.inputs import absolute
 from edgeinfer.documents.spreadsheets import text_cell, text_in
+
+IfPresent = Literal["resume", "replace", "refuse"]
 
 EMPTY, FAILED = "(nothing)", "(error)"
 
@@ -45,7 +48,8 @@ _HEADER = ",".join(Row._fields).encode() + b"\r\n"
 class Table:
     """One thread adds to it at a time. Any may ask what was done before."""
 
-    def __init__(self, path: Path, model: str, *, resume: bool) -> None:
+    def __init__(self, path: Path, model: str, if_present: IfPresent, is_an_input: Callable[[str], bool]) -> None:
+        self._is_an_input = is_an_input
         self.path, self._model, self._is_ascii = path, model.encode(errors="backslashreplace").decode(), True
         self.pictures, self.objects = Counter[str](), Counter[str]()
         """By label, with those of earlier runs."""
@@ -55,7 +59,9 @@ class Table:
             fcntl.flock(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise EdgeInferError(f"another run is writing {path}; wait for it, or name another file") from None
-        if self._file.tell() and not resume:
+        if if_present == "replace":
+            self._file.truncate(0)
+        if if_present == "refuse" and self._file.tell() > len(_HEADER):
             raise EdgeInferError(f"{path} exists already; add --resume to go on with it, or delete it")
         self.earlier_frames = 0
         self._done = np.sort(np.fromiter(self._recover(), np.uint64))
@@ -103,13 +109,19 @@ class Table:
         for _, group in groupby(self._rows(), lambda each: each[0].file):
             yield from self._accept(last)
             end, last = last[-1][1] if last else end, list(group)
-        # Nothing says that a video has reached its end.
-        if last and not last[0][0].offset_s and len(last) >= int(last[0][0].found or 0):
+        if last and self._stays([row for row, _ in last]):
             yield from self._accept(last)
             end = last[-1][1]
         self._file.truncate(end)
         self._file.seek(end)
         self._file.write(b"" if end else _HEADER)
+
+    def _stays(self, last: Sequence[Row]) -> bool:
+        file, found, is_a_video = Path(last[0].file), int(last[0].found or 0), last[0].offset_s
+        if len(file.parts) > 1 and not last[0].error and not Path(file.parts[0]).exists():
+            raise EdgeInferError(f"{self.path} names {file}, which isn't here; run this in the same folder as before")
+        # Nothing says that a video has reached its end, so it is done again if it can be.
+        return not self._is_an_input(last[0].file) if is_a_video else len(last) >= found
 
     def _accept(self, rows: Sequence[tuple[Row, int]]) -> Iterator[int]:
         for _, of_a_frame in groupby((row for row, _ in rows), lambda each: each.offset_s):
@@ -135,5 +147,5 @@ class Table:
 
 def _key_of(file: str) -> int:
     """The same from `photos/`, `./photos` and its whole path."""
-    path = os.path.normpath(Path(file).absolute()).encode(errors="backslashreplace")
+    path = str(absolute(file)).encode(errors="backslashreplace")
     return int.from_bytes(hashlib.blake2b(path, digest_size=8).digest(), "big")

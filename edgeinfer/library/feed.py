@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 import weakref
 from collections import deque
@@ -34,11 +35,14 @@ class Feed:
         is_a_config: bool,
     ) -> None:
         """A config's cameras are opened again when they fail, and its models are closed at the end."""
-        # Whatever waits here is old when it is read, so cameras wait in the inbox, which keeps only their newest.
-        self._handover = _Handover(1 if any(each.live for each in sources.values()) else _READ_AHEAD)
-        users_threads = cv2.getNumThreads()
+        # A config's records may have events, so none is dropped. Its cameras then drop frames in the inbox.
+        are_live = [each.live for each in sources.values()]
+        self._handover = _Handover(
+            1 if any(are_live) else _READ_AHEAD, keeps_newest=are_live == [True] and not is_a_config
+        )
+        _OPENCV.borrow()
         self.runtime = Runtime(self._handover.put, self._handover.wake, reopen=is_a_config)
-        self.close = weakref.finalize(self, _stop, self.runtime, self._handover, users_threads, is_a_config)
+        self.close = weakref.finalize(self, _stop, self.runtime, self._handover, is_a_config)
         self.runtime.switch(graph, sources, workers, device_id, keys)
 
     def next(self) -> Record | None:
@@ -58,9 +62,9 @@ class Feed:
 
 
 class _Handover:
-    def __init__(self, size: int) -> None:
-        self._size, self._is_closed = size, False
-        self._records: deque[Record] = deque()
+    def __init__(self, size: int, *, keeps_newest: bool) -> None:
+        self._size, self._is_closed = math.inf if keeps_newest else size, False
+        self._records: deque[Record] = deque(maxlen=size)
         self._changed = threading.Condition()
 
     def put(self, record: Record) -> None:
@@ -87,9 +91,30 @@ class _Handover:
             self._changed.notify_all()
 
 
-def _stop(runtime: Runtime, handover: _Handover, users_threads: int, owns_models: bool) -> None:
+class _OpenCvThreads:
+    """A runtime gives OpenCV one thread. The program gets its own setting back when the last has ended."""
+
+    def __init__(self) -> None:
+        self._lock, self._borrowers, self._count = threading.RLock(), 0, 0
+
+    def borrow(self) -> None:
+        with self._lock:
+            self._count = self._count if self._borrowers else cv2.getNumThreads()
+            self._borrowers += 1
+
+    def give_back(self) -> None:
+        with self._lock:
+            self._borrowers -= 1
+            if not self._borrowers:
+                cv2.setNumThreads(self._count)
+
+
+_OPENCV = _OpenCvThreads()
+
+
+def _stop(runtime: Runtime, handover: _Handover, owns_models: bool) -> None:
     handover.close()
     runtime.stop(_STOP_SECONDS, cameras_seconds=_STOP_SECONDS)
     if owns_models:
         runtime.close_unused_models()
-    cv2.setNumThreads(users_threads)
+    _OPENCV.give_back()

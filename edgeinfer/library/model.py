@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
-from typing import Any, Generic, TypeVar, cast, overload
+import weakref
+from collections.abc import Callable, Generator, Mapping, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast, overload
 
 from edgeinfer.api import EdgeInferError, Frame, InputError, ModelError, Result, Source
 from edgeinfer.models.engine_choice.choose import Workload, goal_for, has_other_split, load_for
@@ -15,6 +17,9 @@ from edgeinfer.models.inference.model import Model
 from edgeinfer.models.load import check_options
 from edgeinfer.registry import Registry
 from edgeinfer.vision.pictures import AnyImage, as_picture
+
+if TYPE_CHECKING:
+    from edgeinfer.library.feed import Feed
 
 R = TypeVar("R", bound=Result)
 Input = str | os.PathLike[str]
@@ -28,9 +33,10 @@ class LoadedModel(Model, Generic[R]):
         workload = Workload("latency", workers=1, worth_measuring=lambda: measure)
         opened, self._budget = load_for(workload, reference, checked, self._registry)
         vars(self).update(vars(opened))  # It takes the place of the model that was opened.
-        self._reference = os.path.realpath(reference) if os.path.lexists(reference) else reference
+        self._reference = str(Path(reference).absolute()) if os.path.lexists(reference) else reference
         self._for_files: tuple[Model, Budget] | None = None
-        self._loading = threading.Lock()
+        self._loading, self._stored_as = threading.Lock(), self._version_on_disk()
+        self._feeds: weakref.WeakSet[Feed] = weakref.WeakSet()
         if gives and not issubclass(self.result_type, gives):
             self.close()
             raise ModelError(f"{reference} gives {self.kind}, and not {gives.kind}; use another model")
@@ -56,7 +62,7 @@ class LoadedModel(Model, Generic[R]):
         track: bool = False,
         fps: float | None = None,
         on_error: Callable[[Frame, EdgeInferError], object] | None = None,
-    ) -> Iterator[tuple[Frame, R]]:
+    ) -> Generator[tuple[Frame, R], None, None]:
         """Each frame of a video, a folder or a glob in order, or a camera's newest, with its result.
 
         Leaving the loop stops it. A source that fails raises `InputError`. So does a frame that fails, unless
@@ -69,6 +75,7 @@ class LoadedModel(Model, Generic[R]):
         sources = sources_for(inputs, self._registry)
         model, budget = self._suited_to(sources)
         with closing(feed := feed_of(model, budget, sources, self._registry, track=track, fps=fps)):
+            self._feeds.add(feed)
             while record := feed.next():
                 frame, error = record.outcome.frame, record.outcome.error
                 if error is None:
@@ -81,6 +88,9 @@ class LoadedModel(Model, Generic[R]):
                     )
 
     def close(self) -> None:
+        """Its streams end too."""
+        for feed in list(self._feeds):
+            feed.close()
         super().close()
         if self._for_files:
             self._for_files[0].close()
@@ -107,6 +117,12 @@ class LoadedModel(Model, Generic[R]):
         ):
             return self, self._budget
         with self._loading:
-            if self._for_files is None:
-                self._for_files = load_for(Workload(), self._reference, self._options, self._registry)
-            return self._for_files
+            if self._for_files is None and self._stored_as == self._version_on_disk():
+                with suppress(EdgeInferError):  # This copy does the same, only more slowly.
+                    self._for_files = load_for(Workload(), self._reference, self._options, self._registry)
+            return self._for_files or (self, self._budget)
+
+    def _version_on_disk(self) -> object:
+        with suppress(OSError):
+            return (now := Path(self._reference).stat()).st_ino, now.st_mtime_ns, self.file.path.stat().st_mtime_ns
+        return None

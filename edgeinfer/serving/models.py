@@ -26,9 +26,13 @@ NODE = "model"
 class ServedModel:
     """On a processor it is opened twice: for a request that has all the cores, and for several that share them."""
 
-    def __init__(self, name: str, reference: str, options: ModelOptions, registry: Registry) -> None:
+    def __init__(
+        self, name: str, reference: str, options: ModelOptions, registry: Registry, workers: int | None
+    ) -> None:
         self.name, self.failures_in_a_row, self.last_error = name, 0, ""
-        self.shared, budget = load_for(Workload(worth_measuring=lambda: True), reference, options, registry)
+        self.shared, budget = load_for(
+            Workload(workers=workers, worth_measuring=lambda: True), reference, options, registry
+        )
         self.alone, self.workers, self.threshold = self.shared, budget.workers, options.threshold
         if budget.workers > 1 and has_other_split(self.shared, options):
             self.alone, _ = load_for(Workload("latency", workers=1), reference, options, registry)
@@ -63,5 +67,8 @@ def load_models(arguments: Sequence[str], options: ModelOptions) -> dict[str, Se
         if name in references or name == "list":
             raise ConfigError(f"the name {name} is taken; give {reference} another, as in NAME={reference}")
         references[name] = reference
-    registry = Registry()
-    return {name: ServedModel(name, reference, options, registry) for name, reference in references.items()}
+    registry, workers, served = Registry(), None, {}
+    for name, reference in references.items():  # They share the workers, whose number the first settles.
+        served[name] = ServedModel(name, reference, options, registry, workers)
+        workers = served[name].workers
+    return served

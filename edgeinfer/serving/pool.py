@@ -43,7 +43,7 @@ class Job(NamedTuple):
 class Pool:
     def __init__(self, models: list[ServedModel]) -> None:
         cv2.setNumThreads(1)  # The workers already fill the cores.
-        workers = min(each.workers for each in models)
+        workers = models[0].workers
         self._models, self._room = models, max(_WAITING_PER_WORKER * workers, _LEAST_ROOM)
         self._waiting: deque[tuple[Job, float, Future[Reply]]] = deque()
         self._started: dict[int, float] = {}
@@ -67,7 +67,7 @@ class Pool:
         return [*stuck, *(f"the model {each.name} keeps failing: {each.last_error}" for each in failing)]
 
     def submit(self, job: Job) -> Future[Reply]:
-        """Raises `RefusalError`, at once or through the future."""
+        """Raises `RefusalError` if there is no room."""
         with self._changed:
             if len(self._waiting) >= self._room:
                 raise busy()
@@ -99,6 +99,8 @@ class Pool:
                 raise busy()
             record = self._record(job, arrived, is_alone=now - self._crowded_at > _CROWD_LASTS_SECONDS)
             result: Reply | Exception = job.reply_to(record)
+        except RefusalError as refusal:  # Its traceback would keep the picture in memory.
+            result = refusal.reply
         except Exception as error:
             result = error
         del self._started[number]  # Before the answer, or its client's next request could seem to have company.

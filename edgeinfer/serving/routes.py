@@ -94,7 +94,9 @@ class Routes:
             raise RefusalError(400, "there is no picture; send its bytes as the body, or as the form's file `image`")
         started = time.monotonic()
         reply = await asyncio.wrap_future(self._pool.submit(Job(model, request.picture, threshold, reply_to)))
-        self._seconds.labels(model.name.encode(errors="backslashreplace").decode()).observe(time.monotonic() - started)
+        if reply.status == 200:
+            name = model.name.encode(errors="backslashreplace").decode()
+            self._seconds.labels(name).observe(time.monotonic() - started)
         return reply
 
 

@@ -48,7 +48,7 @@ class UploadHandler(Handler):
     ) -> None:
         self._answer, self._count, self._held = answer, count, held
         self._chunks: list[bytes] = []
-        self._size = 0
+        self._size, self._is_whole = 0, False
         self._refusal: RefusalError | None = None
         # Just before Tornado would hang up with no word.
         self._deadline = asyncio.get_running_loop().call_later(LIMITS.client_seconds - 1, self.send_error, 408)
@@ -69,7 +69,11 @@ class UploadHandler(Handler):
 
     async def post(self) -> None:
         self._deadline.cancel()
-        await self.respond(self._reply)
+        self._is_whole = True
+        try:
+            await self.respond(self._reply)
+        finally:
+            self._let_go()
 
     get = head = post
 
@@ -80,7 +84,8 @@ class UploadHandler(Handler):
     def on_connection_close(self) -> None:
         super().on_connection_close()
         self._deadline.cancel()
-        self._let_go()
+        if not self._is_whole:  # Or it may still be in the queue.
+            self._let_go()
 
     def error_reply(self, status: int) -> Reply:
         self._deadline.cancel()

@@ -9,6 +9,7 @@ from PIL import Image
 
 from edgeinfer.api import EdgeInferError
 from edgeinfer.batches.copies import LabelFolders
+from edgeinfer.batches.inputs import Inputs
 from edgeinfer.batches.table import Row, Table
 from tests.support import graphs
 from tests.support.commands import EDGEINFER, cli, on_terminal, wait_for, write
@@ -72,7 +73,16 @@ def test_a_video_has_rows_for_its_frames_and_is_sorted_by_its_strongest_answer(m
             ["0.000", "0.040", "0.080", "0.120"],
             ["blue/v.mp4"],
         )
-    assert "needs boxes" in cli("predict", means, "v.mp4", "--crops", "c", code=78).err
+    cli("predict", means, save("card-2/a.png"), "--csv", "t.csv", "--resume")
+    assert Counter(each["file"] for each in rows()) == {"v.mp4": 4, "card-2/a.png": 1}
+
+
+def test_a_refused_start_blocks_nothing_and_another_working_folder_is_refused(means, monkeypatch):
+    save("in/a.png")
+    assert "needs boxes" in cli("predict", means, "in", "--csv", "t.csv", "--crops", "c", code=78).err
+    cli("predict", means, "in", "--csv", "t.csv")
+    monkeypatch.chdir("in")
+    assert "same folder" in cli("predict", "../means.onnx", ".", "--csv", "../t.csv", "--resume", code=1).err
 
 
 def test_after_kills_each_picture_is_there_exactly_once(means):
@@ -95,7 +105,7 @@ def test_a_table_that_is_cut_anywhere_is_finished_to_the_same_bytes():
     ]
 
     def finished():
-        table = Table(Path("t.csv"), "m", resume=True)
+        table = Table(Path("t.csv"), "m", "resume", bool)
         for each in pictures:
             if not table.was_done(each[0].file):
                 table.add(each)
@@ -109,15 +119,15 @@ def test_a_table_that_is_cut_anywhere_is_finished_to_the_same_bytes():
 
 
 def test_another_file_or_another_models_table_is_left_as_it_is():
-    table = Table(Path("t.csv"), "m", resume=False)
+    table = Table(Path("t.csv"), "m", "refuse", bool)
     table.add([Row("a")])
     with pytest.raises(EdgeInferError, match="another run"):
-        Table(Path("t.csv"), "m", resume=True)
+        Table(Path("t.csv"), "m", "resume", bool)
     table.close()
     for path, reason in ((Path("t.csv"), "was made with m"), (write("mine.csv", "a,b\n1,2\n"), "not a table")):
         before = path.read_bytes()
         with pytest.raises(EdgeInferError, match=reason):
-            Table(path, "other", resume=True)
+            Table(path, "other", "resume", bool)
         assert path.read_bytes() == before
 
 
@@ -127,10 +137,10 @@ def test_no_two_files_share_a_copy_and_copying_again_adds_none(seed):
     paths = {"in/" + "/".join(rng.choices(parts, k=rng.randint(1, 3))) + ".jpg" for _ in range(150)}
     for path in paths:
         write(path, "same")
-    folders = LabelFolders(Path("out"), ["in"])
+    folders = LabelFolders(Path("out"), Inputs(["in"]))
     for path in [*paths, *paths]:
         folders.copy(path, "x")
     assert len(files("out")) == len(paths)
-    LabelFolders(Path("out"), ["card"]).copy(str(write("card/a.jpg", "one")), "y")
-    LabelFolders(Path("out"), ["card"]).copy(str(write("card/a.jpg", "two")), "y")
+    LabelFolders(Path("out"), Inputs(["card"])).copy(str(write("card/a.jpg", "one")), "y")
+    LabelFolders(Path("out"), Inputs(["card"])).copy(str(write("card/a.jpg", "two")), "y")
     assert sorted(each.read_text() for each in Path("out/y").iterdir()) == ["one", "two"]

@@ -71,6 +71,9 @@ def test_a_stream_gives_each_frame_in_order_with_its_tracks(boxes):
         assert seen[-1][1].track_ids.tolist() == [1, 2]
         assert edgeinfer.draw(*seen[-1]).size == (64, 48)
         assert len(list(model.stream([video, video], fps=5))) == 12
+        unfinished = model.stream(video)
+        next(unfinished)
+    assert list(unfinished) == []
     with pytest.raises(Exception, match="has been closed"):
         list(model.stream(video))
 
@@ -120,6 +123,12 @@ def test_run_gives_the_daemons_records_and_has_no_sinks_or_state(boxes):
     assert ours == [each["results"] for each in cli("run", write("site/b.yaml", head)).records]
     with pytest.raises(ConfigError, match="did you mean threshold"):
         edgeinfer.run({"sources": {"s": {"uri": "site"}}, "graph": {"m": {"model": boxes, "treshold": 1}}})
+
+
+def test_a_stream_keeps_the_model_that_was_loaded_when_its_file_changes(boxes):
+    model, video = edgeinfer.load(boxes), clip("a.mp4", [plain()] * 2)
+    graphs.detector("new.onnx", [(8, 12, 30, 40, 0.9, 0)], ["cat"]).replace(boxes)
+    assert [found.labels for _, found in model.stream(video)] == [("person", "car")] * 2
 
 
 def test_threads_share_a_model_for_pictures_and_streams(means):

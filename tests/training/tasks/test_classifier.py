@@ -2,6 +2,7 @@
 
 import base64
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +11,8 @@ import torch
 from PIL import Image
 
 import edgeinfer
-from edgeinfer.api import ConfigError, InputError, ModelError
+from edgeinfer.api import ConfigError, EdgeInferError, InputError, ModelError
+from edgeinfer.models.store.cache import fetch
 from edgeinfer.training.export import converter
 from edgeinfer.training.export.exportable import from_checkpoint, from_timm
 from edgeinfer.training.export.exporter import export
@@ -18,6 +20,7 @@ from edgeinfer.training.export.held_out import hold_out
 from edgeinfer.training.loop.checkpoints import read_checkpoint
 from edgeinfer.training.recipe import Outputs, read_recipe
 from edgeinfer.training.tasks.catalog import restore_network
+from edgeinfer.training.tasks.classifier.initial_model import BACKBONES
 from tests.support import labelled
 from tests.support.commands import cli, json_lines, write
 from tests.support.media import clip, save
@@ -98,12 +101,28 @@ def test_an_extra_input_tells_apart_what_the_picture_cannot(train):
     assert cli("run", "video.yaml").records[0]["results"]["m"]["classes"][0]["label"] == "tall"
 
 
-def test_photos_fall_back_to_the_backbone_that_is_on_disk(assets, train, resnet, caplog):
+@pytest.fixture
+def insects(assets):
     for file in (
         each for folder in (assets / "data/ants-bees/train").iterdir() for each in sorted(folder.glob("*.jpg"))[:24]
     ):
         save(f"d/{file.parent.name}/{file.name}", np.asarray(Image.open(file).convert("RGB")))
-    report = train("d", epochs=0.5, input_size=128, val_fraction=0.3)
+    return "d"
+
+
+def test_photos_are_learnt_from_the_default_backbones_weights(insects, train):
+    """Or from the second's, behind a mirror of the hub that lacks the first."""
+    expected = BACKBONES[1]
+    with suppress(EdgeInferError):
+        fetch(f"hf://{BACKBONES[0]}/model.safetensors")
+        expected = BACKBONES[0]
+    report = train(insects, epochs=0.5, input_size=160, val_fraction=0.3)
+    assert read_recipe(Path("run/recipe.yaml")).model == expected
+    assert report["result"]["top1"] > 0.7
+
+
+def test_photos_fall_back_to_the_backbone_that_is_on_disk(insects, train, resnet, caplog):
+    report = train(insects, epochs=0.5, input_size=128, val_fraction=0.3)
     assert re.search(f"mobilenetv4.* can't be had, so training falls back to {resnet}", caplog.text)
     frozen = next(each for each in json_lines("run/log.jsonl") if each["event"] == "eval")
     assert frozen["step"] == 0

@@ -89,7 +89,8 @@ def run_predict(
             continue
         seconds = time.monotonic() - started
         runtime.stop(_FINISH_SECONDS)
-        if batch and not (received or runtime.crash):
+        is_cut_short = frames and sum(each["processed"] for each in runtime.source_health().values()) >= frames
+        if batch and not (received or runtime.crash or is_cut_short):
             batch.finish_video()
     runtime.close_unused_models()
     if isinstance(runtime.crash, BrokenPipeError):  # The reader has seen all that it wanted.

@@ -70,7 +70,7 @@ def serve(
     while not (stops or pool.is_stuck):
         notifier.alive()
         time.sleep(0.25)
+    if not stops:
+        raise EdgeInferError("the model has hung on a picture; start the server again")
     pool.finish(_FINISH_SECONDS)
     server.close()
-    if pool.is_stuck:
-        raise EdgeInferError(pool.problems()[0])

@@ -20,7 +20,7 @@ from edgeinfer.training.tasks.task import InitialModel, ReadParent
 log = logging.getLogger(__name__)
 
 BACKBONES = ("timm/mobilenetv4_conv_small.e2400_r224_in1k", "timm/resnet18.a1_in1k")
-"""The first has only convolutions and ReLU, which every engine runs well in INT8, and a tenth of the other's work."""
+"""The first is nearly as accurate as the second, and six times as fast. MobileNetV3 doesn't survive INT8."""
 
 _OWN = ("mlp", "lenet", "cnn")
 _PHOTO_SIDE = 65
