@@ -148,6 +148,7 @@ def batches() -> None:
 
 if __name__ == "__main__":
     print(harness.describe_machine())
-    for each in (library, server, crowd, batches):
+    # A child's peak memory begins at this process's own, which `server` raises.
+    for each in (batches, library, server, crowd):
         if each.__name__ in sys.argv or len(sys.argv) == 1:
             each()
