@@ -89,7 +89,8 @@ def test_after_kills_each_picture_is_there_exactly_once(means):
     for n in range(900):
         save(f"in/{n % 3}/{n // 3}.png", plain(RED, 8, 8))
     arguments = ["predict", means, "in", "--csv", "t.csv", "--sort", "s", "--resume"]
-    for size in (2000, 9000):
+    for _ in range(2):
+        size = Path("t.csv").stat().st_size + 2000 if Path("t.csv").exists() else 2000
         with subprocess.Popen([EDGEINFER, *arguments], stdout=subprocess.PIPE) as child:  # The full pipe holds it up.
             wait_for(lambda size=size: Path("t.csv").exists() and Path("t.csv").stat().st_size > size)
             child.kill()

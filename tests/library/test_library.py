@@ -146,6 +146,7 @@ def test_it_touches_no_signal_or_log_prints_nothing_and_stops_at_ctrl_c(means):
     save("in/a.png"), write("in/b.png", "x")
     program = """
         import logging, signal, threading, edgeinfer
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A shell's background job starts with it ignored.
         handlers = [signal.getsignal(each) for each in signal.valid_signals()]
         config = {"sources": {"s": {"uri": "in", "watch": True}}, "graph": {"m": {"model": "means.onnx"}}}
         try:
