@@ -10,8 +10,9 @@ from collections.abc import Callable
 from pathlib import Path
 
 from edgeinfer.api import EdgeInferError
-from edgeinfer.batches.inputs import Inputs, absolute
+from edgeinfer.batches.inputs import Inputs
 from edgeinfer.documents.first_labels import as_file_name
+from edgeinfer.documents.paths import normalized
 
 _JOINT = "--"
 
@@ -40,7 +41,7 @@ class LabelFolders:
         """Nothing is overwritten. An earlier batch's file of the same name makes this one take another."""
         (folder := self._folder / as_file_name(label)).mkdir(parents=True, exist_ok=True)
         write(unfinished := self._folder / f".unfinished-{os.getpid()}")
-        path = absolute(file)
+        path = normalized(file)
         target = folder / (self._name_of(path, is_marked=False) + ending)
         number = 0
         while target.exists() and not filecmp.cmp(unfinished, target, shallow=False):

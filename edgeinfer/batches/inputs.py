@@ -2,26 +2,22 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from pathlib import Path
+
+from edgeinfer.documents.paths import normalized
 
 
 class Inputs:
     def __init__(self, given: Sequence[str]) -> None:
         self._paths = {
-            absolute(each.removeprefix("file://")) for each in given if "://" not in each.removeprefix("file:")
+            normalized(each.removeprefix("file://")) for each in given if "://" not in each.removeprefix("file:")
         }
         self.folders = {next(each for each in (path, *path.parents) if each.is_dir()) for path in self._paths}
         """For a file, its own. For a glob, the part that exists."""
 
     def include(self, file: str) -> bool:
-        path = absolute(file)
+        path = normalized(file)
         return path.exists() and any(
             path.is_relative_to(each) or fnmatchcase(str(path), str(each)) for each in self._paths
         )
-
-
-def absolute(path: str) -> Path:
-    return Path(os.path.normpath(Path(path).absolute()))

@@ -17,7 +17,7 @@ from typing import BinaryIO, Literal, NamedTuple
 import numpy as np
 
 from edgeinfer.api import EdgeInferError
-from edgeinfer.batches.inputs import absolute
+from edgeinfer.documents.paths import normalized
 from edgeinfer.documents.spreadsheets import text_cell, text_in
 
 IfPresent = Literal["resume", "replace", "refuse"]
@@ -147,5 +147,5 @@ class Table:
 
 def _key_of(file: str) -> int:
     """The same from `photos/`, `./photos` and its whole path."""
-    path = str(absolute(file)).encode(errors="backslashreplace")
+    path = str(normalized(file)).encode(errors="backslashreplace")
     return int.from_bytes(hashlib.blake2b(path, digest_size=8).digest(), "big")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -26,21 +26,23 @@ T = TypeVar("T")
 MAX_ENTRIES = {"sources": 500, "graph": 2000, "sinks": 100}
 
 
-def read_config(path: Path, registry: Registry) -> Plan:
+def read_config(path: Path, registry: Registry, without: Collection[str] = ()) -> Plan:
     """Raises `ConfigError` only if the file can't be parsed. Other faults are in the plan's `problems`."""
     text = read_text(path)
     document = parse_yaml(text, path)
     document.require_values()
-    return plan_from(document.data, document.problems, text, registry)
+    return plan_from(document.data, document.problems, text, registry, without)
 
 
-def plan_from(data: Any, problems: Problems, text: str, registry: Registry) -> Plan:
+def plan_from(data: Any, problems: Problems, text: str, registry: Registry, without: Collection[str] = ()) -> Plan:
+    """The sections in `without` are not even checked."""
     assert problems.file
     if not isinstance(data, dict):
         problems.add((), "expected a config with the sections `sources` and `graph`; `edgeinfer init` writes one")
         problems.raise_if_any()
     # Keys that start with x- are the user's own, for holding anchors.
-    data = substitute({key: value for key, value in data.items() if not key.startswith("x-")}, problems)
+    wanted = {key: value for key, value in data.items() if not key.startswith("x-") and key not in without}
+    data = substitute(wanted, problems)
     for section, most in MAX_ENTRIES.items():
         if (count := len(_section(data, section))) > most:
             what = "nodes" if section == "graph" else section

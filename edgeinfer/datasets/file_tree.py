@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 import unicodedata
 from collections import defaultdict
@@ -85,11 +84,6 @@ class FileTree:
         for file in self.pictures:
             found[fold(file.stem)].append(file)
         return found
-
-
-def normalized(path: Path) -> Path:
-    """Absolute and without `..`, but with its links left as they are."""
-    return Path(os.path.normpath(path.absolute()))
 
 
 def without_upload_prefix(stem: str) -> str:

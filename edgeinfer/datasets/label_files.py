@@ -11,8 +11,8 @@ from pathlib import Path
 
 from edgeinfer.api import Json
 from edgeinfer.datasets.dataset import Dataset
-from edgeinfer.datasets.file_tree import normalized
 from edgeinfer.documents.abridge import abridge
+from edgeinfer.documents.paths import normalized
 
 log = logging.getLogger(__name__)
 

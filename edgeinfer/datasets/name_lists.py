@@ -9,9 +9,10 @@ from pathlib import Path
 
 from edgeinfer.api import InputError
 from edgeinfer.datasets.dataset import split_named
-from edgeinfer.datasets.file_tree import fold, normalized
+from edgeinfer.datasets.file_tree import fold
 from edgeinfer.datasets.label_files import is_yolo, peek
 from edgeinfer.documents.labels import UNUSED, read_labels
+from edgeinfer.documents.paths import normalized
 from edgeinfer.documents.text import read_text
 
 log = logging.getLogger(__name__)

@@ -11,8 +11,9 @@ from typing import NamedTuple
 
 from edgeinfer.api import InputError
 from edgeinfer.datasets.dataset import UNSPLIT, split_in, split_named
-from edgeinfer.datasets.file_tree import FileTree, fold, normalized
+from edgeinfer.datasets.file_tree import FileTree, fold
 from edgeinfer.datasets.label_files import few, is_yolo, peek
+from edgeinfer.documents.paths import normalized
 from edgeinfer.documents.text import read_text
 from edgeinfer.vision.media import PICTURE_SUFFIXES
 

@@ -10,10 +10,8 @@ from typing import Any
 
 from edgeinfer.api import Json
 from edgeinfer.config.plan import Plan
-from edgeinfer.config.reader import plan_from
+from edgeinfer.config.reader import plan_from, read_config
 from edgeinfer.documents.problems import Problems
-from edgeinfer.documents.text import read_text
-from edgeinfer.documents.yaml_reader import parse_yaml
 from edgeinfer.library.feed import Feed
 from edgeinfer.registry import Registry
 from edgeinfer.runtime.setup import set_up
@@ -51,13 +49,7 @@ class Records(Iterator[Json]):
 
 
 def _plan_of(config: str | os.PathLike[str] | Mapping[str, Any], registry: Registry) -> Plan:
-    if isinstance(config, Mapping):
-        data = json.loads(text := json.dumps(dict(config), default=str))
-        problems = Problems(Path("<dict>"))
-    else:
-        document = parse_yaml(text := read_text(Path(config)), Path(config))
-        document.require_values()
-        data, problems = document.data, document.problems
-    if isinstance(data, dict):
-        data = {key: value for key, value in data.items() if key not in _ONLY_THE_DAEMONS}
-    return plan_from(data, problems, text, registry)
+    if not isinstance(config, Mapping):
+        return read_config(Path(config), registry, _ONLY_THE_DAEMONS)
+    text = json.dumps(dict(config), default=str)
+    return plan_from(json.loads(text), Problems(Path("<dict>")), text, registry, _ONLY_THE_DAEMONS)

@@ -7,9 +7,9 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from edgeinfer.api import ConfigError, Frame, Json, Result, Selection
+from edgeinfer.documents.paths import normalized
 from edgeinfer.graph.graph import Graph
 from edgeinfer.graph.node import GraphNode
 from edgeinfer.graph.steps import WholeFrameModel
@@ -62,7 +62,7 @@ def load_models(arguments: Sequence[str], options: ModelOptions) -> dict[str, Se
     references: dict[str, str] = {}
     for each in arguments:
         found = None if os.path.lexists(each) else re.fullmatch(r"([\w.-]+)=(.+)", each)
-        path = Path(os.path.normpath(Path(each).absolute()))
+        path = normalized(each)
         name, reference = found.groups() if found else (path.name if path.is_dir() else path.stem, each)
         if name in references or name == "list":
             raise ConfigError(f"the name {name} is taken; give {reference} another, as in NAME={reference}")

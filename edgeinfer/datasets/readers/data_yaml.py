@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from edgeinfer.datasets.dataset import Dataset, split_in
-from edgeinfer.datasets.file_tree import FileTree, normalized
+from edgeinfer.datasets.file_tree import FileTree
 from edgeinfer.datasets.name_lists import NameLists
 from edgeinfer.datasets.readers.yolo import in_labelled_folders, read_yolo
 from edgeinfer.datasets.split_lists import MAX_LIST_BYTES, Locator, lines_in, split_pictures, warn_of_overlap
 from edgeinfer.documents.labels import labels_from
+from edgeinfer.documents.paths import normalized
 from edgeinfer.documents.text import read_text
 from edgeinfer.documents.yaml_reader import read_yaml
 

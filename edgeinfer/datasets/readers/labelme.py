@@ -15,9 +15,10 @@ from typing import Any, NamedTuple
 
 from edgeinfer.api import Detections, InputError, Picture, Size
 from edgeinfer.datasets.dataset import Box, Boxes, Dataset, Sample, lines_of
-from edgeinfer.datasets.file_tree import FileTree, fold, normalized
+from edgeinfer.datasets.file_tree import FileTree, fold
 from edgeinfer.datasets.label_files import few
 from edgeinfer.datasets.split_lists import split_pictures
+from edgeinfer.documents.paths import normalized
 from edgeinfer.documents.text import read_text
 from edgeinfer.vision.media import natural_key
 from edgeinfer.vision.pictures import StoredPicture

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import mmap
-import os
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edgeinfer.api import Metadata, ModelError, ModelFile, ModelInfo, RefusedError, describe
+from edgeinfer.documents.paths import normalized
 from edgeinfer.documents.problems import Problems
 from edgeinfer.documents.validation import validate
 from edgeinfer.models.metadata.options import CardKeys, ModelOptions
@@ -58,8 +58,8 @@ def read_model_files(path: Path, registry: Registry) -> StoredModel:
 
 def _beside(path: Path, companion: Path) -> Path:
     """As a path that starts with the model's own folder, so that it can be copied along."""
-    whole = Path(os.path.normpath(companion.absolute()))
-    folders = Path(os.path.normpath(path.parent.absolute())), path.parent.resolve()
+    whole = normalized(companion)
+    folders = normalized(path.parent), path.parent.resolve()
     if not (folder := next(filter(whole.is_relative_to, folders), None)):
         raise ModelError(f"it needs {companion}, from outside its folder; export it again")
     if not companion.is_file():
