@@ -19,6 +19,7 @@ import numpy as np
 from edgeinfer.api import EdgeInferError
 from edgeinfer.documents.paths import normalized
 from edgeinfer.documents.spreadsheets import text_cell, text_in
+from edgeinfer.documents.text import utf8_safe
 
 IfPresent = Literal["resume", "replace", "refuse"]
 
@@ -50,7 +51,7 @@ class Table:
 
     def __init__(self, path: Path, model: str, if_present: IfPresent, is_an_input: Callable[[str], bool]) -> None:
         self._is_an_input = is_an_input
-        self.path, self._model, self._is_ascii = path, model.encode(errors="backslashreplace").decode(), True
+        self.path, self._model, self._is_ascii = path, utf8_safe(model), True
         self.pictures, self.objects = Counter[str](), Counter[str]()
         """By label, with those of earlier runs."""
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,6 @@ from edgeinfer.datasets.label_files import (
     is_voc,
     log_label_files,
     peek,
-    printable,
     with_unread,
 )
 from edgeinfer.datasets.layouts import choose_reading
@@ -40,6 +39,7 @@ from edgeinfer.datasets.readers.yolo import has_label_files, read_yolo_folders
 from edgeinfer.datasets.split_lists import is_obj_data
 from edgeinfer.datasets.zipped_exports import unpacked
 from edgeinfer.documents.first_labels import NOTICE, NOTICE_FILE
+from edgeinfer.documents.text import utf8_safe
 
 __all__ = ["Boxes", "Dataset", "Sample", "UnlabelledError", "open_dataset", "read_dataset"]
 
@@ -71,7 +71,7 @@ def read_dataset(path: Path, label_key: str | None = None, *, log_files: bool = 
             data = _read_file(path)
     except OSError as error:
         raise InputError(f"part of {path} can't be read ({describe(error)}); check its paths and permissions") from None
-    if odd := [name for name in data.names if name != printable(name)]:
+    if odd := [name for name in data.names if name != utf8_safe(name)]:
         raise InputError(f"{path}: the class name {few(odd)} is not valid text; rename it")
     if log_files:
         log_label_files(data)

@@ -13,6 +13,7 @@ from edgeinfer.api import Json
 from edgeinfer.datasets.dataset import Dataset
 from edgeinfer.documents.abridge import abridge
 from edgeinfer.documents.paths import normalized
+from edgeinfer.documents.text import utf8_safe
 
 log = logging.getLogger(__name__)
 
@@ -69,7 +70,7 @@ def with_unread(data: Dataset, files: Iterable[Path]) -> Dataset:
 
 def count_label_files(data: Dataset) -> Json:
     """For the reports of `eval` and `train`."""
-    unread = [printable(str(file)) for file in data.files_unread[:_MOST_NAMED]]
+    unread = [utf8_safe(str(file)) for file in data.files_unread[:_MOST_NAMED]]
     return {"read": len(data.files_read), "unread": len(data.files_unread), "unread_files": unread}
 
 
@@ -86,8 +87,4 @@ def log_label_files(data: Dataset) -> None:
 
 
 def few(items: Iterable[object]) -> str:
-    return printable(", ".join(map(str, abridge(list(items), 3))))
-
-
-def printable(name: str) -> str:
-    return name.encode(errors="backslashreplace").decode()
+    return utf8_safe(", ".join(map(str, abridge(list(items), 3))))

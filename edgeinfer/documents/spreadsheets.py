@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import re
 
+from edgeinfer.documents.text import utf8_safe
+
 _ACTED_ON = re.compile(r"\s*[=+\-@]|[\t\r]|(?![1-9]\d{0,14}$|0$)[\d.][\d\s.,:/eE%-]*$")
 """A formula, or what would become a date or another number, such as 3-4 or 007."""
 
 
 def text_cell(text: str) -> str:
     """Quoted if need be, and after an apostrophe if it wouldn't stay text."""
-    text = ("'" if _ACTED_ON.match(text) else "") + text.encode(errors="backslashreplace").decode()
+    text = ("'" if _ACTED_ON.match(text) else "") + utf8_safe(text)
     return '"{}"'.format(text.replace('"', '""')) if re.search(r'[",;\t\r\n]', text) else text
 
 

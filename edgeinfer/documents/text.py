@@ -1,4 +1,4 @@
-"""Reading a text file the same way, whichever editor saved it."""
+"""Text that is read the same way whichever editor saved it, and that can always be written."""
 
 from __future__ import annotations
 
@@ -42,6 +42,11 @@ def decode_text(data: bytes, name: str) -> str:
     if "\0" in text:
         raise ConfigError(f"{name}: this is not a text file; check the path")
     return re.sub(r"\r\r\n|\r\n?", "\n", text) if "\r" in text else text
+
+
+def utf8_safe(text: str) -> str:
+    """A lone surrogate, as in a file name that isn't UTF-8, becomes an escape such as `\\udcff`."""
+    return text.encode(errors="backslashreplace").decode()
 
 
 def _too_large(path: Path, limit: int) -> ConfigError:

@@ -15,6 +15,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Counter, G
 from tornado.routing import AnyMatches, Rule
 
 from edgeinfer.api import Detections, suggest
+from edgeinfer.documents.text import utf8_safe
 from edgeinfer.rendering.scenes import Scene
 from edgeinfer.runtime.records import Record
 from edgeinfer.serving import deepstack
@@ -95,8 +96,7 @@ class Routes:
         started = time.monotonic()
         reply = await asyncio.wrap_future(self._pool.submit(Job(model, request.picture, threshold, reply_to)))
         if reply.status == 200:
-            name = model.name.encode(errors="backslashreplace").decode()
-            self._seconds.labels(name).observe(time.monotonic() - started)
+            self._seconds.labels(utf8_safe(model.name)).observe(time.monotonic() - started)
         return reply
 
 

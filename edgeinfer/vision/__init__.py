@@ -3,13 +3,14 @@
 from edgeinfer.api.boxes import areas, from_centers, intersections, overlaps
 from edgeinfer.api.rotated import overlaps as rotated_overlaps
 from edgeinfer.vision.media import find_media, is_hidden, is_media, media_kind, natural_key
-from edgeinfer.vision.pictures import StoredPicture, picture_format, read_picture
+from edgeinfer.vision.pictures import StoredPicture, cut_out, picture_format, read_picture
 from edgeinfer.vision.stretching import ValueRange, stretch
 
 __all__ = [
     "StoredPicture",
     "ValueRange",
     "areas",
+    "cut_out",
     "find_media",
     "from_centers",
     "intersections",

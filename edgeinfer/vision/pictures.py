@@ -182,6 +182,13 @@ def read_picture(file: Path | bytes, reduction: int = 1, value_range: Band | Non
             raise
 
 
+def cut_out(rgb: Array, box: Array, corners: Array | None = None) -> Array:
+    """A copy of the pixels that a model with `of` is given for this box."""
+    from edgeinfer.vision.crops import Crop  # It imports OpenCV, which commands such as `status` don't need.
+
+    return Crop.of_box(rgb, box, corners).pixels.copy()
+
+
 def stock_photo() -> Array:
     """A person, for trying a model where there is no other picture."""
     return read_picture(Path(__file__).with_name("astronaut.jpg"))

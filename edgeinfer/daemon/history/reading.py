@@ -16,7 +16,8 @@ from typing import Any, Literal, NamedTuple
 
 from edgeinfer.api import EdgeInferError, Json, suggest
 from edgeinfer.daemon.history.ledger import WATCHED, Ledger, Series, combined
-from edgeinfer.daemon.history.store import FILE, check_history, hour_of, storable
+from edgeinfer.daemon.history.store import FILE, check_history, hour_of
+from edgeinfer.documents.text import utf8_safe
 
 Period = Literal["minute", "hour", "day"]
 Place = tuple[str, str]
@@ -89,7 +90,7 @@ class _Reader:
         for identity in unwritten.keys() - written:
             for (minute, each), (total, count) in Ledger(identity, unwritten[identity]).figures.items():
                 named = each._replace(
-                    source=storable(each.source), node=storable(each.node), label=storable(each.label)
+                    source=utf8_safe(each.source), node=utf8_safe(each.node), label=utf8_safe(each.label)
                 )
                 self._learn(number := -1 - len(self._unwritten), named, minute, minute)
                 self._unwritten.append((minute, number, total, count))

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeinfer.daemon.history.ledger import WATCHED, Ledger, Series
+from edgeinfer.documents.text import utf8_safe
 from edgeinfer.documents.versions import is_flipped, require_known_format
 
 FORMAT = 1
@@ -52,11 +53,6 @@ def check_history(state_dir: Path) -> None:
 def hour_of(moment: int) -> int:
     """By the local clock, which in some countries is half an hour off UTC's."""
     return moment - (moment + time.localtime(moment).tm_gmtoff) % 3600
-
-
-def storable(text: str) -> str:
-    """SQLite takes no lone surrogates."""
-    return text.encode(errors="backslashreplace").decode()
 
 
 class Store:
@@ -122,13 +118,13 @@ class Store:
         self._db.close()
 
     def _forget(self, source: str, take: int) -> None:
-        own, keys = "SELECT id FROM series WHERE source = ?1 AND take = ?2", [storable(source), take]
+        own, keys = "SELECT id FROM series WHERE source = ?1 AND take = ?2", [utf8_safe(source), take]
         for table in ("minutes", "hours"):
             self._db.execute(f"DELETE FROM {table} WHERE start > ?2 - 3600 AND series IN ({own})", keys)
         self._db.execute(f"DELETE FROM series WHERE id IN ({own})", keys)
 
     def _id_of(self, series: Series) -> int:
-        keys = [*map(storable, series[:5]), series.take]
+        keys = [*map(utf8_safe, series[:5]), series.take]
         self._db.execute("INSERT OR IGNORE INTO series VALUES (NULL, ?, ?, ?, ?, ?, ?, NULL, NULL)", keys)
         found = "SELECT id FROM series WHERE (source, node, label, measure, how, take) = (?, ?, ?, ?, ?, ?)"
         return int(self._one(found, *keys))

@@ -11,6 +11,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from edgeinfer.api import Json
+from edgeinfer.documents.text import utf8_safe
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
@@ -87,5 +88,5 @@ def _of_nodes(layout: Mapping[str, Mapping[str, Json]], states: Mapping[tuple[st
 
 
 def _labels(*values: object) -> list[str]:
-    """The format is UTF-8, which has no lone surrogates. The library escapes quotes and newlines."""
-    return [str(each).encode(errors="backslashreplace").decode() for each in values]
+    """The library escapes quotes and newlines."""
+    return [utf8_safe(str(each)) for each in values]

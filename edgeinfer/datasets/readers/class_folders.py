@@ -15,9 +15,9 @@ from pathlib import Path, PurePosixPath
 from edgeinfer.api import Classes, InputError, Picture
 from edgeinfer.datasets.dataset import UNSPLIT, Dataset, Sample, split_in, split_named
 from edgeinfer.datasets.file_tree import FileTree, fold
-from edgeinfer.datasets.label_files import few, printable
+from edgeinfer.datasets.label_files import few
 from edgeinfer.documents.archives import read_member
-from edgeinfer.documents.text import decode_text
+from edgeinfer.documents.text import decode_text, utf8_safe
 from edgeinfer.vision.media import PICTURE_SUFFIXES, is_hidden, natural_key
 from edgeinfer.vision.pictures import StoredPicture
 
@@ -135,8 +135,8 @@ def _class_names(root: Path, folders: set[tuple[str, str]]) -> dict[str, str]:
     """The class of each folder's name. `Cat` in one split is the `cat` of another, unless a split has both."""
     texts = {
         name: name
-        if name == printable(name)
-        else decode_text(os.fsencode(name), f"the name of {printable(name)} in {root}")
+        if name == utf8_safe(name)
+        else decode_text(os.fsencode(name), f"the name of {utf8_safe(name)} in {root}")
         for name in {name for _, name in folders}
     }
     if len({(split, fold(texts[name])) for split, name in folders}) < len(folders):

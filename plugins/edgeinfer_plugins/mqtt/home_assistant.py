@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator
 
 from edgeinfer.api import Json
+from edgeinfer.documents import utf8_safe
 from edgeinfer_plugins.mqtt.topics import Publication, topic_level
 
 _STATE_CLASSES = {"total": "total_increasing", "count": "measurement"}
@@ -115,7 +116,7 @@ def _sensor(reading: Json) -> Json:
 
 def _literal(text: str) -> str:
     """Inside quotes, Jinja acts on nothing that JSON leaves unescaped."""
-    return json.dumps(text, ensure_ascii=False).encode(errors="backslashreplace").decode()
+    return utf8_safe(json.dumps(text, ensure_ascii=False))
 
 
 def _encode(config: Json) -> bytes:

@@ -15,7 +15,7 @@ from pathlib import Path
 from PIL import Image
 
 from edgeinfer.api import Detections, EdgeInferError
-from edgeinfer.documents import NOTICE, NOTICE_FILE, as_file_name, decode_text, write_whole, yolo_rows
+from edgeinfer.documents import NOTICE, NOTICE_FILE, as_file_name, decode_text, utf8_safe, write_whole, yolo_rows
 from edgeinfer_plugins.sinks.collect.worth import Candidate
 
 _CLASSES = "classes.txt"
@@ -109,4 +109,4 @@ def _checksum(label: bytes, written: float) -> str:
 
 
 def _on_one_line(label: str) -> str:
-    return " ".join(label.encode(errors="backslashreplace").decode().split())
+    return " ".join(utf8_safe(label).split())

@@ -29,6 +29,7 @@ from edgeinfer.api import (
     Transform,
     suggest,
 )
+from edgeinfer.vision import cut_out
 from edgeinfer_plugins.sinks.chores import Chores
 
 if TYPE_CHECKING:
@@ -140,9 +141,9 @@ def _is_a_picture_file(frame: Frame) -> bool:
 def _candidates(picker: Picker, seen: Observation, name: str) -> Iterator[Candidate]:
     frame, result = seen.frame, seen.results[name]
     if isinstance(result, Detections) and name in result.attached:
-        for box, answer in zip(result.boxes, result.attached[name], strict=True):
+        for row, answer in enumerate(result.attached[name]):
             if isinstance(answer, Classes) and answer:
-                yield picker.judge.judge(Picture(partial(_crop, frame.picture, box)), answer, frame.moment)
+                yield picker.judge.judge(Picture(partial(_crop, frame.picture, result, row)), answer, frame.moment)
     elif isinstance(result, Detections) or (isinstance(result, Classes) and result):
         yield (candidate := picker.judge.judge(frame.picture, result, frame.moment))
         yield from picker.judge.judge_tracks(candidate, seen.results, frame.clock)
@@ -150,13 +151,11 @@ def _candidates(picker: Picker, seen: Observation, name: str) -> Iterator[Candid
 
 def _within(region: Sequence[Point], picked: Candidate) -> Candidate:
     """What the model saw. Objects outside it have no labels, and would be learnt as background."""
-    left, top, right, bottom = np.multiply(region, picked.picture.size).ravel().round().astype(int).tolist()
-    picture = Picture.of(_crop(picked.picture, np.array([left, top, right - 1, bottom - 1])))
-    answer = picked.answer.transformed(Transform(offset=(-left, -top)))
+    box = np.multiply(region, picked.picture.size).ravel().round()
+    picture = Picture.of(cut_out(picked.picture.rgb(), box))
+    answer = picked.answer.transformed(Transform(offset=(-int(box[0]), -int(box[1]))))
     return picked._replace(picture=picture, answer=cast("Detections | Classes", answer))
 
 
-def _crop(picture: Picture, box: Array) -> Array:
-    left, top, right, bottom = map(int, box.tolist())
-    rgb = picture.rgb()
-    return rgb[min(top, len(rgb) - 1) : bottom + 1, min(left, rgb.shape[1] - 1) : right + 1].copy()
+def _crop(picture: Picture, found: Detections, row: int) -> Array:
+    return cut_out(picture.rgb(), found.boxes[row], None if found.corners is None else found.corners[row])
