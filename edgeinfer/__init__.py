@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 __all__ = ["__version__", "draw", "load", "run"]
 __version__ = "0.1.0"
 
-# Both engines report home while they are being imported, so their own switches come too late.
+# ONNX Runtime and OpenVINO send telemetry on import, before their own opt-out calls could run.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
@@ -35,8 +35,8 @@ def load(
     """Load a model file, an OpenVINO folder, a bundle, a catalogue name or an `hf://` address.
 
     The options are the keys of a model node, such as `backend`, `threshold` and `classes`.
-    `gives`, such as `edgeinfer.api.Detections`, refuses a model of another kind, and tells a type checker its results.
-    It runs on the engine that was measured to be fastest. If none has been, `measure` says whether to wait for that.
+    `gives`, such as `edgeinfer.api.Detections`, refuses a model of another kind, and gives type checkers the type.
+    The model runs on the engine measured to be fastest. With no cached measurement, `measure=True` makes one first.
     Raises `edgeinfer.api.RefusedError`, with the reason, if the model can't be run correctly.
     """
     from edgeinfer.library.model import LoadedModel

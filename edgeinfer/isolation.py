@@ -23,7 +23,7 @@ class ChildFailedError(EdgeInferError):
 
 
 class ChildHungError(ChildFailedError):
-    """It gave no answer in time."""
+    """The function gave no answer in time."""
 
 
 def call_in_child(function: Callable[..., T], *arguments: Any, seconds: float) -> T:

@@ -72,7 +72,7 @@ def printable(text: str) -> str:
 
 
 class Repeats:
-    """Tells the first of a run of like troubles from the rest, so that none is logged for every frame."""
+    """Rate-limits repeats of one kind of problem, so that it isn't logged for every frame."""
 
     def __init__(self, seconds: float = _REPEAT_SECONDS) -> None:
         self._seconds = seconds

@@ -15,12 +15,12 @@ from pathlib import Path
 ROOT = Path("/")
 
 _PCI_ACCELERATORS = ("0x03", "0x0880", "0x0b40", "0x12")  # Display, system peripheral, co-processor, accelerator.
-_EDGE_TPU_VENDORS = ("1a6e", "18d1")  # It changes once its firmware is loaded.
+_EDGE_TPU_VENDORS = ("1a6e", "18d1")  # The id changes once the firmware is loaded.
 _NOTABLE_FLAGS = ("avx2", "avx512f", "avx512_bf16", "avx512_vnni", "avx_vnni", "amx_bf16", "asimddp", "asimdhp")
 
 
 def usable_cores(root: Path = ROOT) -> int:
-    """The cores that this process may keep busy, by its affinity and its cgroups' quotas."""
+    """The number of cores that this process may use, by its affinity and its cgroups' quotas."""
     return max(1, min([len(os.sched_getaffinity(0)), *map(math.floor, _quotas(root))]))
 
 

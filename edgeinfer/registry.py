@@ -26,7 +26,7 @@ class Plugins(Mapping[str, type[P]]):
         self._classes: dict[str, type[P]] = {}
         self._faults: dict[object, str] = {}
         self._broken = broken
-        # Each is called by itself, so that one that raises costs only its own plugins.
+        # Each hook is called separately, so that a hook that raises loses only its own plugins.
         for implementation in implementations:
             try:
                 _note(broken, implementation.plugin_name, self._add(implementation.function() or (), contract))
@@ -125,7 +125,7 @@ class Registry:
 
 
 def _hook_faults(module: object, manager: pluggy.PluginManager) -> Iterator[str]:
-    """pluggy passes over these in silence."""
+    """Misspelt and unmarked hooks, which pluggy ignores silently."""
     marked = [hook.name for hook in manager.get_hookcallers(module) or ()]
     unmarked = [name for name in _HOOKS if name not in marked and hasattr(module, name)]
     yield from (f"{name} is never called; put @hookimpl above it" for name in unmarked)

@@ -1,4 +1,4 @@
-"""The one rule for every source, node, sink and store: work that is in hand must get done."""
+"""Stall detection, shared by every source, node, sink and store: work that has started must finish."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class StallTimer:
         self._durations: deque[float] = deque(maxlen=_DURATIONS_KEPT)
 
     def start(self) -> None:
-        """Starting again, with nothing done, doesn't turn the clock back."""
+        """A second call before `stop` keeps the first start time."""
         self._started.setdefault(threading.get_ident(), time.monotonic())
 
     def stop(self) -> None:
@@ -40,7 +40,7 @@ class StallTimer:
 
     @property
     def is_stalled(self) -> bool:
-        """What is usual is allowed for, so a slow model or a camera with a picture an hour raises no alarm."""
+        """The usual duration is allowed for, so a slow model or a camera with a picture an hour raises no alarm."""
         now = time.monotonic()
         usual = max(self._expected, median_low(self._durations.copy() or [0]))
         return now - min(self._started.copy().values(), default=now) > usual + PATIENCE_SECONDS

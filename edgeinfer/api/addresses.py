@@ -8,7 +8,7 @@ from urllib.parse import SplitResult, unquote, urlsplit
 
 MASK = "***"
 
-# Both run to the last possible character, because people paste passwords without escaping them.
+# Both patterns match as far as possible, because people paste passwords without escaping them.
 # In a hub address, @ marks the revision.
 _USER_PART = re.compile(r"^(?!hf://[\w.-]+/[^:]*:?$)((?:[\w+.-]*:?/+)?[^:/@]*:)(.+)(?=@)", re.DOTALL)
 _PARAMETER = re.compile(
@@ -20,7 +20,7 @@ _PASTED_CREDENTIALS = re.compile(r"(\w+://)([^:/@]*):(.*)@([^@]*)", re.DOTALL)
 
 
 def split_address(address: str, schemes: Container[str]) -> SplitResult | None:
-    """The parts, or None unless it has one of these lower-case schemes, a host, and a usable port or none."""
+    """The parts of a URL, or None unless it has one of the lower-case `schemes`, a host, and a valid port if any."""
     try:
         parts = urlsplit(address)
         return parts if parts.scheme in schemes and parts.hostname and parts.port != 0 else None
@@ -41,7 +41,7 @@ def split_pasted_credentials(address: str) -> tuple[str, str, str] | None:
 
 
 def public_address(address: str) -> str:
-    """The address with its password masked. It needn't be well formed: wrong ones get printed most."""
+    """The address with its password masked. Malformed addresses work too, since errors print those most often."""
     hidden = sorted(found.span(2) for p in (_USER_PART, _PARAMETER) if (found := p.search(address)))
     if len(hidden) == 2 and hidden[1][0] <= hidden[0][1]:
         hidden = [(hidden[0][0], len(address))]

@@ -15,7 +15,7 @@ from edgeinfer.api.plugin import Plugin, PluginOptions
 from edgeinfer.api.tensors import Array, Shape, TensorSpec
 
 Session = Callable[[Sequence[Array]], list[Array]]
-"""Runs the model once. One thread calls it at a time, and its outputs hold until its next call."""
+"""Runs the model once. One thread calls a session at a time, and the outputs are valid until its next call."""
 
 
 @dataclass(frozen=True)
@@ -27,22 +27,22 @@ class EngineSetup:
     sessions: int = 1
     """How many sessions will run at the same time."""
     threads: int = 1
-    """How many threads each of them may use."""
+    """How many threads each session may use."""
     cache: Path | None = None
     """On a device in `compiles_for`: a folder for this model alone, to read the compiled form from or write it to."""
     open_shape: Callable[[TensorSpec], Shape] | None = None
-    """As `fix_shape`, but with the sides left `OPEN` that should follow each picture, as for a line of text."""
+    """Like `fix_shape`, but a side that varies with each picture, such as a text line's width, stays `OPEN`."""
 
 
 @dataclass(frozen=True)
 class EngineInfo:
     version: str
     devices: tuple[str, ...]
-    """Those that work on this machine."""
+    """The devices that work on this machine."""
     unusable: Mapping[str, str] = field(default_factory=dict)
-    """Those that it was built for and can't use, each with the reason and the fix."""
+    """The devices that the engine was built for but can't use, each with the reason and the fix."""
     lower_precisions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """By device: what it can compute a float model in, besides what it takes for `auto`."""
+    """By device: the precisions that it can run a float model in, besides the one that `auto` gives."""
 
 
 class Backend(Plugin, ABC):
@@ -59,12 +59,12 @@ class Backend(Plugin, ABC):
     priority: ClassVar[int] = 0
     """`backend: auto` prefers the highest, until another is measured to be faster."""
     distributions: ClassVar[tuple[str, ...]] = ()
-    """The packages whose versions a measurement holds for. Default: the one named like the plugin's module."""
+    """The packages whose upgrade invalidates a cached measurement. Default: the plugin's top-level package."""
     compiles_for: ClassVar[tuple[str, ...]] = ()
-    """Devices on which loading takes minutes. The host has a child process do that first, to fill `setup.cache`."""
+    """Devices on which loading takes minutes. The host first loads in a child process, to fill `setup.cache`."""
 
     inputs: tuple[TensorSpec, ...]
-    """As they must be fed: no dimension is open."""
+    """The inputs as they must be fed, with no open dimension."""
     outputs: tuple[TensorSpec, ...]
     any_batch: bool = False
     """Whether a session also takes inputs whose first dimension is larger."""
@@ -84,7 +84,7 @@ class Backend(Plugin, ABC):
 
     @classmethod
     def compiler_version(cls) -> str:
-        """Of a compiler that isn't among the `distributions`. A model is compiled again when this changes."""
+        """The version of a compiler that isn't among the `distributions`. Models are recompiled when it changes."""
         return ""
 
     @abstractmethod

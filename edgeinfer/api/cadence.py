@@ -1,4 +1,4 @@
-"""Telling a source's usual step between two frames from a silence."""
+"""Telling a source's usual interval between frames from a gap in its stream."""
 
 from __future__ import annotations
 
@@ -9,14 +9,17 @@ _STEPS_OF_A_SILENCE = 3
 
 
 class Cadence:
-    """It is given one source's frames, in order."""
+    """Measures the time between frames. Give it one source's frames, in order."""
 
     def __init__(self) -> None:
         self._last: tuple[str | None, float, float, float] | None = None
         self._steps = (0.0, 0.0)
 
     def seconds_to(self, frame: Frame) -> float | None:
-        """Since the last frame. None for the first, and after a silence. Time behind a shut gate is no silence."""
+        """Seconds since the previous frame, or None for the first frame and after a gap in the stream.
+
+        Time spent behind a shut gate is not a gap.
+        """
         last, self._last = self._last, (frame.video, frame.clock, frame.held_s, frame.moment)
         if last is None:
             return None
@@ -27,7 +30,7 @@ class Cadence:
         if seconds < 0 or (frame.video != video and not is_next_file):
             return None
         step = seconds - max(frame.held_s - held_s, frame.idle_s)
-        # A camera that keeps giving a picture a minute is slow, and not silent.
+        # A camera that regularly gives one picture a minute is slow, and has no gaps.
         longest = max(_LONGEST_USUAL_SECONDS, _STEPS_OF_A_SILENCE * min(self._steps))
         self._steps = self._steps[1], step
         return seconds if step <= longest else None

@@ -13,11 +13,11 @@ WINDOWS_1252 = "cp1252"
 
 def match_charset(data: bytes) -> CharsetMatch | None:
     """UTF-8, UTF-16 or UTF-32 if it is valid as that, else Windows-1252, else None. `str()` of it is the text."""
-    from charset_normalizer import from_bytes  # A model with its labels inside has no use for it.
+    from charset_normalizer import from_bytes  # Imported late: a model with embedded labels never needs it.
 
     return from_bytes(
         data,
-        # Offered every Unicode form, it takes "µm" in Windows-1252 for one character of UTF-16.
+        # If offered every Unicode encoding, the detector reads "µm" in Windows-1252 as one UTF-16 character.
         cp_isolation=[json.detect_encoding(data).removesuffix("-sig"), WINDOWS_1252],
         # An empty sample turns off the scoring of how natural the text looks, which misreads short files.
         steps=1,

@@ -25,7 +25,7 @@ class Head:
     input_size: Size
     shapes: tuple[Shape, ...]
     dtypes: tuple[np.dtype[Any], ...]
-    """As the model stores its outputs. A decoder is given them all as float32."""
+    """The outputs' types as the model stores them. A decoder always receives float32."""
     label_count: int | None
     facts: Mapping[str, Any]
     """What the user, the card and the file state, by card key."""
@@ -40,7 +40,7 @@ class WarmUp:
     outputs: Sequence[Array]
     """For a plain grey picture."""
     more: Callable[[], Iterator[Sequence[Array]]]
-    """For a few very different pictures. Each costs an inference, so ask only when in doubt."""
+    """Yields the outputs for a few very different pictures. Each costs an inference, so call it only when in doubt."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class Decoder(Plugin, ABC):
     defaults: ClassVar[Mapping[str, Any]] = MappingProxyType({})
     """Card keys that have only one usual value in this family."""
     overlapping: ClassVar[bool | None] = None
-    """Whether the boxes still need non-maximum suppression. Left unset they get none, and duplicates a warning."""
+    """Whether the boxes still need non-maximum suppression. With None they get none, and duplicates log a warning."""
     default_iou: ClassVar[float] = Selection.iou
     """For non-maximum suppression, unless the user gives `iou`."""
     constant_inputs: ClassVar[Mapping[str, float]] = MappingProxyType({})
@@ -87,12 +87,12 @@ class Decoder(Plugin, ABC):
     findings: Mapping[str, Any] = MappingProxyType({})
     """Card keys whose values the warm-up settled, for `inspect` to show."""
     corrections: Sequence[Metadata] = ()
-    """Card keys that replace what was stated, each with the evidence that `inspect` shows as its origin.
-    They are written to cards, so correcting them a second time must change nothing.
-    They may change `resize`, `color` and `normalize`, for a relative that only the warm-up reveals."""
+    """Card keys that override the stated values, each with the evidence that `inspect` shows as its origin.
+    Corrections are written to cards, so applying one a second time must change nothing.
+    They may change `resize`, `color` and `normalize`, for a variant of the family that only the warm-up reveals."""
     default_labels: Sequence[str] | None = None
     one_object: bool = False
-    """Whether it only describes the one object that it is shown. `eval` then shows it each label's crop."""
+    """Whether the model describes a single object per picture. `eval` then runs it on each labelled box's crop."""
 
     @abstractmethod
     def __init__(self, head: Head, warm_up: WarmUp, options: PluginOptions) -> None: ...
@@ -104,7 +104,7 @@ class Decoder(Plugin, ABC):
 
     @classmethod
     def explain_mismatch(cls, head: Head) -> str | None:
-        """For shapes that no family matches: how to export the model, if they are those of a known relative."""
+        """For shapes that no family matches: advice on exporting the model, if it is a known variant of this family."""
         return None
 
     @abstractmethod
@@ -119,5 +119,5 @@ class Decoder(Plugin, ABC):
         return non_maximum_suppression(found, wanted) if self.overlapping else slice(None)
 
     def finish_rows(self, kept: Detections, outputs: Sequence[Array]) -> Detections:
-        """For work that is too costly for every candidate, such as masks: these are the rows that the user gets."""
+        """Add what is too costly to compute for every candidate, such as masks. `kept` holds only the final rows."""
         return kept

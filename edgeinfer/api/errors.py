@@ -13,7 +13,7 @@ class EdgeInferError(Exception):
 
 
 class RefusedError(EdgeInferError):
-    """A config or model that no restart can mend."""
+    """A fault in a config or model that a restart can't fix."""
 
     exit_code = 78
 
@@ -35,7 +35,7 @@ class EngineUnavailableError(ModelError):
 
 
 class DeviceUnavailableError(ModelError):
-    """An accelerator can't be had now. It may only be late, so the daemon exits 1 for this."""
+    """An accelerator is not available now. It may still be starting, so the daemon exits with 1 and not 78."""
 
 
 class InputError(EdgeInferError):
@@ -43,7 +43,7 @@ class InputError(EdgeInferError):
 
 
 class LoginError(InputError):
-    """A camera refused the login. The daemon waits minutes before the next, since a few in a row can lock it out."""
+    """A camera refused the login. The daemon waits minutes to retry, since repeated failures can lock it out."""
 
 
 class DeliveryError(EdgeInferError):
@@ -51,16 +51,16 @@ class DeliveryError(EdgeInferError):
 
 
 class UnavailableError(DeliveryError):
-    """The far end is away or busy, and the messages themselves are not to blame."""
+    """The destination is down or busy. The messages themselves are not at fault."""
 
     def __init__(self, *args: object, retry_after: float | None = None) -> None:
-        """`retry_after` is how many seconds the far end has asked to be left alone."""
+        """`retry_after` is how many seconds the destination asked the sender to wait."""
         super().__init__(*args)
         self.retry_after = retry_after
 
 
 class RejectedError(EdgeInferError):
-    """The far end refused some messages of a batch for good, and took the others."""
+    """The destination permanently refused `count` messages of a batch, and accepted the others."""
 
     def __init__(self, reason: str, count: int) -> None:
         super().__init__(reason)
@@ -82,12 +82,12 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 
 def how_to_set(key: str, value: str) -> str:
-    """The fix for a fact about a model that has to be stated, in both places where it can be."""
+    """Advice on how to state a fact about a model: with a flag, or in its card or node."""
     return f"Pass `--{key.replace('_', '-')} {value}`, or add `{key}: {value}` to the model's card or node."
 
 
 def how_to_install(extra: str) -> str:
-    """The project isn't on PyPI, so its bare name would fetch nothing, or a stranger's package."""
+    """Advice on installing an extra from the checkout. edgeinfer isn't on PyPI, where its name could be anyone's."""
     return f"run `pip install '.[{extra}]'` in edgeinfer's checkout"
 
 

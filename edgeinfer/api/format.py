@@ -1,4 +1,4 @@
-"""The format contract: read what a model's files say of it, with no engine and without executing anything."""
+"""The format contract: read a model file's metadata, with no engine and without executing anything."""
 
 from __future__ import annotations
 
@@ -22,12 +22,12 @@ class ModelFile:
     """The arithmetic that the file itself calls for: `f32`, `f16` or `int8`."""
     custom_ops: frozenset[str] = frozenset()
     companions: Sequence[Path] = ()
-    """Every other file that belongs to it, in its folder or below. The host hashes, packs and keeps them with it."""
+    """The model's other files, in its folder or below. The host hashes, packs and keeps them with the main file."""
 
 
 class Metadata(NamedTuple):
     origin: str
-    """Where `inspect` says that these came from."""
+    """The origin that `inspect` shows for these values."""
     values: Mapping[str, Any]
     """Card keys, written as in a card. Any other key is passed on to the decoder, in `Head.facts`."""
 
@@ -43,7 +43,7 @@ class ModelInfo:
 
 
 class Format(Plugin, ABC):
-    """One way to store a model. It is never built: the host calls the class. Backends list its `name`."""
+    """A model file format. The host calls the class and never instantiates it. Backends list its `name`."""
 
     title: ClassVar[str | None] = None
     """For messages. Default: its name."""
@@ -60,10 +60,10 @@ class Format(Plugin, ABC):
     def read(cls, path: Path, data: mmap) -> ModelInfo:
         """Raises `ModelError` with the fix. Any other error is reported as damage to the file.
 
-        A header for a model that an engine reads already gives that model's file and format, and is a companion.
+        If `path` is only a header for another model file, return that file and its format, with `path` as a companion.
         """
 
     @classmethod
     def companion_names(cls, name: str) -> Sequence[str]:
-        """For a download: the files that may lie beside one of this name. Empty if it isn't of this format."""
+        """For a download: the companion files that a model file of this name may have. Empty for another format."""
         return ()

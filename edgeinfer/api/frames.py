@@ -41,13 +41,16 @@ class Picture:
         return self.rgb()
 
     def brightness(self, least: Size) -> Array:
-        """uint8 [height, width], likewise. Its levels serve to compare one source's pictures, and nothing else."""
+        """The picture in grey, uint8 [height, width], at any size from `least` up.
+
+        The levels are comparable only between pictures of one source.
+        """
         import cv2
 
         return cv2.cvtColor(self.reduced(least), cv2.COLOR_RGB2GRAY)
 
     def tags(self) -> Mapping[str, Any]:
-        """What was noted when it was taken. A model's extra inputs are looked up here."""
+        """Metadata recorded with the picture, such as EXIF tags. A model's extra inputs are looked up here."""
         return {}
 
 
@@ -59,11 +62,11 @@ class Capture:
     file: str | None = None
     offset_s: float | None = None
     written_at: float | None = None
-    """For a picture file that has arrived in its own time: when it was written, in seconds since the epoch."""
+    """For a picture file that arrived while the source ran: when it was written, in seconds since the epoch."""
     undecoded: int = 0
-    """How many frames before it were left out while the source idled."""
+    """How many frames before this capture were not decoded, because the source was idling."""
     late_s: float = 0
-    """For a live source that catches up after idling: how long ago it arrived."""
+    """For a live source that is catching up after idling: how many seconds ago this picture arrived."""
 
     @staticmethod
     def unreadable(file: str, reason: str) -> Capture:
@@ -97,17 +100,20 @@ class Frame:
     file: str | None = None
     offset_s: float | None = None
     held_s: float = 0
-    """For how long, in all, the gates before this node have held the source's frames back."""
+    """Total seconds for which the gates before this node have held the source's frames back."""
     series_s: float | None = None
-    """For a picture file: its time in the series of its source's pictures, however fast they are processed."""
+    """For a picture file: seconds from the source's first picture, independent of the processing speed."""
     idle_s: float = 0
-    """For how long before it the source idled, and decoded nothing."""
+    """Seconds before this frame during which the source idled and decoded nothing."""
     shot_at: float | None = None
-    """For a frame of a recording: its place in the video, counted from the source's `start` or from the opening."""
+    """For a frame of a recording: when it was shot, in seconds since the epoch.
+
+    This is its offset added to the source's `start`, or else to the time when the video was opened.
+    """
 
     @property
     def moment(self) -> float:
-        """The date and time that it shows, in seconds since the epoch, however fast it is processed."""
+        """When the scene was shot, in seconds since the epoch, independent of the processing speed."""
         return self.time if self.shot_at is None else self.shot_at
 
     @property
@@ -119,5 +125,5 @@ class Frame:
 
     @property
     def video(self) -> str | None:
-        """The video file that it is a frame of. What a node knows of one says nothing of the next."""
+        """The video file that this frame is from, if any. A node's state from one video doesn't apply to the next."""
         return None if self.offset_s is None else self.file

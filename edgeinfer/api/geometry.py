@@ -1,4 +1,4 @@
-"""Option types for places in a frame. They are fractions of its width and height, so they outlast a new resolution."""
+"""Option types for places in a frame. Coordinates are fractions of its size, so they suit any resolution."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def _check_point(point: Xy) -> Xy:
 
 
 def _check_polygon(points: list[Xy]) -> list[Xy]:
-    """Drawing tools repeat a corner, or the first at the end."""
+    """Repeated corners are dropped, since drawing tools repeat a corner or close the polygon with its first point."""
     corners = [point for point, after in zip(points, points[1:] + points[:1], strict=True) if point != after]
     if len(corners) < 3:
         raise ValueError("a polygon needs at least three different points, as in [[0, 0.5], [1, 0.5], [0.5, 1]]")
@@ -41,9 +41,9 @@ def _check_polygon(points: list[Xy]) -> list[Xy]:
 
 
 def _first_crossing(corners: list[Xy]) -> list[int]:
-    """The first two sides that meet and aren't neighbours, or nothing. A traced outline has millions of pairs."""
+    """The first two non-adjacent sides that cross, or []. Vectorised, since a traced outline has millions of pairs."""
     x, y = np.array(corners).T
-    # [side, corner]: on which hand of the side the corner lies.
+    # [side, corner]: whether the corner lies to the left or the right of the side.
     start = np.sign((np.roll(x, -1) - x)[:, None] * (y - y[:, None]) - (np.roll(y, -1) - y)[:, None] * (x - x[:, None]))
     start = start.astype(np.int8)
     straddles = start != np.roll(start, -1, axis=1)

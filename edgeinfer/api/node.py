@@ -34,7 +34,7 @@ class Memory:
             return self.value
 
     def collect(self) -> tuple[Json, Mapping[tuple[int, str, str], int]]:
-        """For the host: the value, and the tallies since the last call, by their minute, label and name."""
+        """For the host: the value, and the tallies since the last call, keyed by minute, label and name."""
         with self._lock:
             tallies, self._tallies = self._tallies, Counter()
             return self.value, tallies
@@ -47,12 +47,12 @@ class Input(NamedTuple):
     kind: str
     readings: Sequence[Reading]
     columns: frozenset[str]
-    """Those that the nodes before have added to its boxes."""
+    """The columns that earlier nodes have added to the input's boxes."""
     labels: Sequence[str] | None
-    """Those that the nearest model before it can give, if they are known."""
+    """The labels that the nearest earlier model can give, if they are known."""
     has_tracks: bool
     on_crops: Sequence[Input] = ()
-    """What the models before it have made of its boxes' crops."""
+    """The results that earlier models on crops have attached to the input's boxes."""
     region: Sequence[tuple[float, float]] | None = None
     """For a model that sees only a part of the frame: two corners, in fractions of it."""
 
@@ -68,26 +68,26 @@ class Node(Plugin, ABC):
     """A stateful node is given its source's frames one at a time and in order.
     Any other is called by several workers at once."""
     counts: ClassVar[bool] = False
-    """For a live source, its `memory` is kept on disk too, and `edgeinfer reset` empties it."""
+    """Whether the node keeps counts. For a live source its `memory` is then saved, and `edgeinfer reset` clears it."""
     durable: ClassVar[bool] = False
-    """For a live source, its `memory` is kept on disk too, and written at once when it has an event."""
+    """Whether, for a live source, the node's `memory` is saved to disk, and at once whenever it raises an event."""
     tracks: ClassVar[Literal["makes", "needs"] | None] = None
-    """A model hands a node that makes tracks its weak boxes too."""
+    """Whether the node makes or needs tracks. A node that makes them also gets the boxes below a model's threshold."""
     readings: ClassVar[tuple[Reading, ...]] = ()
     """Default: the `state_readings` of the kind that it produces."""
     raises_events: ClassVar[bool] = False
     event_types: ClassVar[tuple[str, ...]] = ()
-    """With these, a misspelling in a sink's `events` is refused."""
+    """The types of event that the node raises. If given, a misspelt type in a sink's `events` is refused."""
     measures: ClassVar[tuple[str, ...]] = ()
-    """Those that get a row of zero in the history of a quiet period."""
+    """The names of the measures that get a row of zero in the history when nothing happens."""
     columns: ClassVar[tuple[str, ...]] = ()
-    """Those that it adds to boxes."""
+    """The names of the columns that the node adds to boxes."""
     hides: ClassVar[bool] = False
-    """Whether its results have `hidden_areas`. A frame on which it has no result is hidden whole."""
+    """Whether the node's results have `hidden_areas`. If it gives no result for a frame, all the frame is hidden."""
     classifiers: Mapping[str, str] = MappingProxyType({})
-    """By option: a classifier on crops whose answers it reads. The host checks that it comes before this node."""
+    """By option key: the classifier on crops whose answers this node reads. The host checks that it runs earlier."""
     keeps: Collection[str] | None = None
-    """If it passes on only the boxes of these classes. The host then refuses a later node that needs another."""
+    """For a filter: the only classes that it passes on. The host refuses a later node that needs another class."""
     stillness: Stillness | None = None
     """For a gate that lets its source leave frames undecoded."""
 
@@ -100,23 +100,26 @@ class Node(Plugin, ABC):
 
     @cached_property
     def memory(self) -> Memory:
-        """The host puts another in its place before the first frame."""
+        """The state that survives a reload. The host replaces this default before the first frame."""
         return Memory()
 
     def check_input(self, given: Input) -> Iterable[tuple[str, str]]:
-        """Each of its keys that can't work with this input, with the cause and the fix."""
+        """Yield (key, cause and fix) for each option that can't work with this input."""
         return ()
 
     def outline(self) -> Outline | None:
-        """Its shape, which is drawn while it has no result with one."""
+        """The node's shape, such as a zone's polygon. It is drawn until a result has an outline of its own."""
         return None
 
     def remembered_state(self) -> Json | None:
-        """The `state` that its memory holds, which is shown until its first result."""
+        """The `state` held in the node's memory, which is shown until its first result."""
         return None
 
     def health_problem(self) -> str | None:
-        """Why its results can't be trusted now, and the fix. Health is bad while it says so. Any thread may ask."""
+        """Why the node's results can't be trusted now, with the fix, or None.
+
+        A problem makes the daemon unhealthy. Any thread may call this.
+        """
         return None
 
     def wake(self) -> None:

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 @dataclass(frozen=True, eq=False)
 class PacketStream:
-    """One opening of a video. Its packets can be written one after another, and those of two openings can't."""
+    """One opening of a video. Only packets of the same opening can be written to one file."""
 
     template: Any
-    """A PyAV stream for `add_stream_from_template`, which outlasts the input."""
+    """A PyAV stream for `add_stream_from_template`. It stays valid after the input is closed."""
     video: str | None = None
     """The file, as in `Frame.video`."""
     is_main: bool = False
-    """Whether it is a camera's better stream, and not the one that gives the frames."""
+    """Whether this is a camera's high-quality stream, as opposed to the stream that is decoded into frames."""
 
 
 class Packet(NamedTuple):
@@ -25,6 +25,6 @@ class Packet(NamedTuple):
     clock: float
     """As `Frame.clock`."""
     pts: int | None
-    """This and the next two are in the template's time base."""
+    """`pts`, `dts` and `duration` are in the template's time base."""
     dts: int | None
     duration: int | None

@@ -25,7 +25,11 @@ class PluginOptions(BaseModel):
 
 
 class Plugin:
-    """A constructor returns a usable object or raises, and is the first to import a vendor's library."""
+    """The base of every plugin.
+
+    A constructor returns a usable object or raises. Import a vendor's library in the constructor, and not with the
+    module.
+    """
 
     name: ClassVar[str]
     Options: ClassVar[type[PluginOptions]] = PluginOptions
@@ -58,13 +62,13 @@ class _OrOneItem:
 
 
 class Marker(Enum):
-    """In a field's annotation, it asks the host for more than checking."""
+    """An annotation on an option's field that asks the host for special handling."""
 
     CLASS_NAMES = "class names"
     PER_SOURCE = "per source"
 
     def fields_of(self, options: type[PluginOptions]) -> dict[str, str]:
-        """By the key in the config: the field's name."""
+        """The fields with this marker, as {config key: field name}."""
         return {field.alias or name: name for name, field in options.model_fields.items() if self in field.metadata}
 
 
@@ -74,6 +78,9 @@ OneOrMore = Annotated[list[T], Field(min_length=1), BeforeValidator(_listed), _O
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Seconds = Annotated[float, Field(gt=0)]
 ClassNames = Annotated[OneOrMore[str] | None, Marker.CLASS_NAMES]
-"""For a node. The host refuses a class that no model before it gives, and spells the others as the models do."""
+"""A node's option that names classes.
+
+The host refuses any that no earlier model gives, and uses the models' spelling.
+"""
 PerSource = Annotated[T, Marker.PER_SOURCE]
-"""For a node. The config may give one value, or one under each source's name. Each instance sees only its own."""
+"""A node's option that the config gives once, or under each source's name. An instance sees only its source's value."""

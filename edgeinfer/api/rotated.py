@@ -20,10 +20,10 @@ def within(corners: Array, points: Array) -> Array:
 
 
 def intersections(one: Array, others: Array) -> Array:
-    """[len(others)]: the area that each shares with this one. It is exact for boxes that touch or coincide too."""
+    """[len(others)]: the area that each of `others` shares with `one`. Exact for touching or equal boxes too."""
     if not (area := areas(one)) > 0:
         return np.zeros(len(others))
-    # With `one` as the unit square, an outline that is pressed into that square encloses the shared area.
+    # In coordinates where `one` is the unit square, an outline clipped to that square encloses the shared area.
     starts = within(one, others)[:, :, None]
     steps = starts[:, _NEXT] - starts
     crossings = np.concatenate([-starts, 1 - starts], axis=2) / np.where(steps == 0, 1, steps)
@@ -41,7 +41,7 @@ def overlaps(some: Array, others: Array) -> Array:
 
 
 def suppress(corners: Array, scores: Array, iou: float, groups: Array | None = None) -> Array:
-    """As for upright boxes. OpenCV's own takes a box that lies inside another for the same, however small it is."""
+    """Non-maximum suppression. OpenCV's version treats any box inside another as a duplicate, however small."""
     sizes, bounds = areas(corners), np.hstack([corners.min(axis=1), corners.max(axis=1)])
     waiting, kept = np.argsort(-scores, kind="stable"), []
     while len(waiting):

@@ -19,11 +19,11 @@ from edgeinfer.api.results.result import Json, Result
 @dataclass(frozen=True)
 class Message:
     kind: str
-    """`result`, `event`, `snapshot` and `alert` are queued. Of `health`, `layout` and a `state`, the latest counts."""
+    """`result`, `event`, `snapshot` and `alert` are queued. Only the latest `health`, `layout` or `state` is sent."""
     source: str
-    """Empty for what concerns the whole device."""
+    """Empty for a message about the whole device."""
     payload: bytes
-    """One JSON object in UTF-8, with no line break. A JPEG for a snapshot, and empty for a state that is no more.
+    """One JSON object in UTF-8, with no line break. A JPEG for a snapshot, and empty for a removed state.
 
     An alert is an event, a line break, and then a JPEG, if the event has one.
     """
@@ -35,19 +35,19 @@ class Observation(NamedTuple):
     """A frame that has been through the graph, for a sink that `observes`."""
 
     frame: Frame
-    """Its picture may leave the box: what a `blur` node hides is hidden in it."""
+    """The frame's picture is safe to send out: the areas of any `blur` node are already blurred."""
     results: Mapping[str, Result]
-    """Of every node. Empty if the frame failed."""
+    """The results of every node. Empty if the frame failed."""
     events: Sequence[Json]
-    """Those that the sink's `nodes` and `events` let through, each as in a message."""
+    """The events that the sink's `nodes` and `events` let through, each as in a message."""
     is_blurred: bool = False
-    """If so, the source's packets are withheld."""
+    """Whether the picture is blurred. The source's packets are then withheld."""
     is_live: bool = False
-    """If not, the sink may make the source wait."""
+    """Whether the source is live. If it isn't, the sink may make it wait."""
     repeated: Collection[str] = ()
     """The nodes whose results may not be of this picture, since a gate held the frame back."""
     nodes: Mapping[str, Input] = MappingProxyType({})
-    """As for `check_nodes`."""
+    """What each node gives, as passed to `check_nodes`."""
 
 
 @dataclass(frozen=True)
@@ -66,9 +66,12 @@ class Sink(Plugin, ABC):
     """Somewhere that records go. The constructor opens no connection; one thread calls the methods."""
 
     kinds: frozenset[str] = frozenset({"result"})
-    """The messages that it wants. Those that aren't queued, it gets again on each connection."""
+    """The kinds of message that the sink wants. The kinds that aren't queued are sent again on each connection."""
     spooled: ClassVar[bool] = True
-    """What a spooled sink can't take waits on disk. Any other makes file sources wait, and its failure ends the run."""
+    """Whether undelivered messages wait on disk.
+
+    If not, the sink makes file sources wait, and its failure ends the run.
+    """
     window: int = 100
     """The most messages in one batch."""
     observes: ClassVar[bool] = False
@@ -96,7 +99,7 @@ class Sink(Plugin, ABC):
         """
 
     def check_nodes(self, nodes: Mapping[str, Input]) -> Iterable[tuple[str, str]]:
-        """For a sink that `observes`: each of its keys that can't work with this graph, with the cause and the fix."""
+        """For a sink that `observes`: yield (key, cause and fix) for each option that can't work with this graph."""
         return ()
 
     def wants_alert(self, event: Json) -> bool:
@@ -111,13 +114,16 @@ class Sink(Plugin, ABC):
         return None
 
     def observe_packet(self, source: str, packet: Packet) -> None:
-        """Called on a thread of the source, as a rule before `observe` is for the same frame."""
+        """Called on a thread of the source, usually before `observe` is called for the same frame."""
 
     def check(self) -> None:
         """Called about twice a second while there is nothing to send. Raises if the connection is lost."""
 
     def health_problem(self) -> str | None:
-        """What is wrong although it delivers, and the fix. Health is bad while it says so. Any thread may ask."""
+        """What is wrong even though the sink delivers, with the fix, or None.
+
+        A problem makes the daemon unhealthy. Any thread may call this.
+        """
         return None
 
     def close(self) -> None:

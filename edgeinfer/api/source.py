@@ -13,9 +13,9 @@ from edgeinfer.api.plugin import Plugin, PluginOptions
 from edgeinfer.api.stillness import Stillness
 
 Captures = Generator[Capture | Damage | None, None, None]
-"""None says that the source is in order and has nothing yet, as with a camera that sends only on motion.
+"""None means that the source works but has no picture yet, as with a camera that sends only on motion.
 
-A source that repeats it every few seconds is reported as stalled if it ever stops doing so.
+A source that yields None every few seconds is reported as stalled if it ever stops doing so.
 """
 
 
@@ -29,18 +29,18 @@ class Source(Plugin, ABC):
     polled: bool = False
     """Each opening gives one snapshot, so its end is no failure. The host opens it again at the source's `fps`.
 
-    It is read whenever `captures` ends, so a source may find that out as it reads.
+    The host checks this whenever `captures` ends, so a source may set it while it reads.
     """
     stall_timeout: float = 0
-    """If it fails by itself after so many seconds with no picture, health takes a shorter wait for no stall."""
+    """The source's own timeout for a picture, in seconds, if it has one. Health reports no stall for a shorter wait."""
     replays: bool = False
     """Whether an endless source gives its old pictures again after a restart. Its counts then start from zero."""
     stillness: Stillness | None = None
-    """Set by the host while every node that reads it is a gate that lets it idle. It changes at a reload."""
+    """Set by the host while only gates that allow idling read this source. It may change at a reload."""
     on_packet: Callable[[Packet], None] | None = None
     """Set by the host while a sink cuts clips. A source that has packets calls it with each, before decoding it."""
     is_done: Callable[[str], bool] | None = None
-    """Set by the host when it resumes a batch. A source of files passes over those for which it holds."""
+    """Set by the host when it resumes a batch. A source of files skips each file for which this returns true."""
     gives_tags: ClassVar[bool] = False
     """Whether its pictures may have `tags`. If not, a model's extra inputs must be constants."""
 
@@ -54,7 +54,7 @@ class Source(Plugin, ABC):
 
     @classmethod
     def discover(cls) -> Mapping[str, str]:
-        """For `doctor`: the address of each such camera on this box, with its name or its trouble."""
+        """For `doctor`: the address of each camera of this type on the machine, with its name or its problem."""
         return {}
 
     @abstractmethod
@@ -66,7 +66,10 @@ class Source(Plugin, ABC):
         """
 
     def health_problem(self) -> str | None:
-        """What is wrong although it runs, and the fix. Health is bad while it says so. Any thread may ask."""
+        """What is wrong even though the source runs, with the fix, or None.
+
+        A problem makes the daemon unhealthy. Any thread may call this.
+        """
         return None
 
     def expected_frames(self) -> int | None:
@@ -74,5 +77,5 @@ class Source(Plugin, ABC):
         return None
 
     def peek(self) -> Picture | None:
-        """A typical picture to compare engines on, if one can be had at once and without using it up."""
+        """A typical picture to compare engines on, if one is available at once and without consuming it."""
         return None

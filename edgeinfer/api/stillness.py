@@ -11,7 +11,7 @@ class Stillness(ABC):
     """Its methods are called on the source's thread, while workers use the gate."""
 
     longest_idle: float
-    """For how many seconds running frames may go undecoded."""
+    """The most seconds in a row for which frames may go undecoded."""
 
     @abstractmethod
     def is_still(self) -> bool:

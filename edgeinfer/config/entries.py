@@ -23,7 +23,7 @@ O = TypeVar("O", bound=PluginOptions)  # noqa: E741
 MODEL_TYPE = "model"
 
 _LATER_KEYS = ("start", "nodes", "events")
-"""The host took these after the first release, so a plugin that has such a key keeps it."""
+"""Host keys added after the first release. A plugin that already has an option of such a name keeps it."""
 
 
 def read_addressed(data: Any, keys: type[K], plugins: Plugins[A], problems: Problems, key: Key) -> Entry[A, K] | None:
@@ -32,7 +32,7 @@ def read_addressed(data: Any, keys: type[K], plugins: Plugins[A], problems: Prob
         return None
     name, uri = data.get("type"), data.get("uri")
     if name is None and isinstance(uri, str):
-        # A stranger's plugin comes later in the list, and knows its own addresses best.
+        # Third-party plugins come last in the list, and are asked first since they know their own addresses best.
         name = next((each.name for each in reversed(list(plugins.values())) if each.handles(uri)), None)
         if name is None:
             choices = ", ".join(plugins)
@@ -48,7 +48,7 @@ def read_addressed(data: Any, keys: type[K], plugins: Plugins[A], problems: Prob
 def read_node(
     data: Any, registry: Registry, problems: Problems, key: Key, sources: Sequence[str] = ()
 ) -> NodePlan | None:
-    """`sources` are those that reach it."""
+    """`sources` are the sources whose frames reach the node."""
     if not _is_section(data, problems, key):
         return None
     name = data.get("type") or (MODEL_TYPE if "model" in data else None)
@@ -129,9 +129,9 @@ def _is_section(data: Any, problems: Problems, key: Key) -> bool:
 
 
 def _report_untyped(data: dict[str, Any], known: list[str], fix: str, problems: Problems, key: Key) -> None:
-    """The key that would have settled the type is most often there, and misspelt."""
+    """Look for a misspelling of the key that gives the type, which is the usual cause."""
     for name in data.keys() - set(known):
         if (advice := suggest(name, known)).startswith("did you mean") and advice.split()[-1][:-1] in fix:
             problems.add((*key, name), f"unknown key; {advice}")
             return
-    problems.add(key, f"it isn't clear what this is; {fix}")
+    problems.add(key, f"this entry has no type; {fix}")

@@ -1,4 +1,4 @@
-"""Whether a sink's `nodes` and `events` name things that can come."""
+"""Checking that a sink's `nodes` and `events` name nodes that exist and events that can occur."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from edgeinfer.documents.problems import Problems
 def check_narrowing(
     sinks: Mapping[str, SinkPlan], nodes: Mapping[str, NodePlan], names: Collection[str], problems: Problems
 ) -> None:
-    """`names` are those of all the nodes, the faulty ones too."""
+    """`names` lists all the nodes, including those with faults."""
     for name, sink in sinks.items():
         chosen = sink.keys.nodes or names
         for stray in (each for each in chosen if each not in names):

@@ -14,6 +14,7 @@ from edgeinfer.config.plan import Plan
 from edgeinfer.config.sections import SinkKeys, SourceKeys, TopLevel
 from edgeinfer.config.variables import substitute
 from edgeinfer.config.wiring import wire
+from edgeinfer.documents.paths import normalized
 from edgeinfer.documents.problems import Key, Problems
 from edgeinfer.documents.text import read_text
 from edgeinfer.documents.validation import validate
@@ -49,7 +50,7 @@ def plan_from(data: Any, problems: Problems, text: str, registry: Registry, with
             problems.add((section,), f"there are {count:,} {what}, and the limit is {most:,}; split the config")
             problems.raise_if_any()
     top = validate(TopLevel, data, problems)
-    if problems.within(("version",)):  # Another version's keys would only add noise.
+    if problems.within(("version",)):  # The keys of another version would only add misleading faults.
         problems.found = [each for each in problems.found if each.key == ("version",)]
         problems.raise_if_any()
     if top is None:
@@ -87,7 +88,7 @@ def default_state_dir(config: Path) -> Path:
         return Path(given.partition(":")[0])
     import platformdirs
 
-    digest = hashlib.sha256(os.fsencode(os.path.normpath(config.absolute()))).hexdigest()
+    digest = hashlib.sha256(os.fsencode(normalized(config))).hexdigest()
     return platformdirs.user_state_path("edgeinfer") / f"{config.stem}-{digest[:8]}"
 
 

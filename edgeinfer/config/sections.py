@@ -61,7 +61,9 @@ def read_time(text: str) -> datetime:
 
 
 class HttpKeys(PluginOptions):
-    listen: Annotated[str, AfterValidator(_check_listen)] = Field(default="127.0.0.1:8480", description="ADDRESS:PORT.")
+    listen: Annotated[str, AfterValidator(_check_listen)] = Field(
+        default="127.0.0.1:8480", description="Where to listen, as ADDRESS:PORT."
+    )
     token: Annotated[SecretStr, Field(min_length=12)] | None = Field(
         default=None, description="At least 12 characters. Needed on any address but loopback."
     )
@@ -80,7 +82,7 @@ class HttpKeys(PluginOptions):
 
 class TopLevel(PluginOptions):
     version: Annotated[int, AfterValidator(_check_version)] = Field(
-        default=VERSION, description="Of the config's format."
+        default=VERSION, description="The version of the config's format."
     )
     device_id: Annotated[str, AfterValidator(check_name)] | None = Field(
         default=None, description="Default: the host's name, and a hash of the board's identity and the config's path."
@@ -91,9 +93,9 @@ class TopLevel(PluginOptions):
     workers: Annotated[int, Field(ge=1, le=64)] | None = Field(
         default=None, description="Frames in progress at once. Default: 1 for one live source, else one for each core."
     )
-    hang_timeout: Seconds = Field(default=30, description="Seconds after which a frame means a hung engine.")
+    hang_timeout: Seconds = Field(default=30, description="Seconds on one frame after which an engine counts as hung.")
     history_size: Annotated[ByteSize, AfterValidator(_check_history_size)] = Field(
-        default=ByteSize(160 << 20), description="The most that the history takes on disk. 0 keeps none."
+        default=ByteSize(160 << 20), description="The most disk space for the history. 0 keeps no history."
     )
     sources: dict[str, Any] = Field(min_length=1, description="Cameras and files, by name.")
     graph: dict[str, Any] = Field(min_length=1, description="Models and other nodes, by name.")
@@ -104,7 +106,7 @@ class TopLevel(PluginOptions):
 
 
 class SourceKeys(PluginOptions):
-    type: str | None = Field(default=None, description="May be left out where `uri` settles it.")
+    type: str | None = Field(default=None, description="The source plugin. Optional if `uri` implies it.")
     fps: Annotated[float, Field(gt=0)] | None = Field(
         default=None, description="Process at most this many frames a second."
     )
@@ -114,7 +116,7 @@ class SourceKeys(PluginOptions):
 
 
 class NodeKeys(PluginOptions):
-    type: str | None = Field(default=None, description="May be left out for a model.")
+    type: str | None = Field(default=None, description="The node plugin. Optional for a model.")
     input: OneOrMore[str] | None = Field(default=None, description="Sources or nodes. Default: every source.")
     sources: OneOrMore[str] | None = Field(default=None, description="Serve only these sources.")
     publish: bool | None = Field(default=None, description="Whether the node has a key of its own in the record.")
@@ -126,12 +128,12 @@ class ModelKeys(NodeKeys):
 
 
 class SinkKeys(PluginOptions):
-    type: str | None = Field(default=None, description="May be left out where `uri` settles it.")
+    type: str | None = Field(default=None, description="The sink plugin. Optional if `uri` implies it.")
     publish: Literal["all", "changes", "events"] = Field(
         default="all", description="Every record, those in which a count or a class has changed, or only events."
     )
     nodes: OneOrMore[str] | None = Field(default=None, description="Only the results and events of these nodes.")
     events: OneOrMore[str] | None = Field(default=None, description="Only these types of event, and their records.")
     spool_size: Annotated[ByteSize, Field(ge=1 << 16)] = Field(
-        default=ByteSize(256 << 20), description="The most that waits on disk, such as 50MB."
+        default=ByteSize(256 << 20), description="The most disk space for undelivered messages, such as 50MB."
     )

@@ -18,7 +18,7 @@ _NAME = re.compile(r"([A-Za-z_]\w*)(?::-(.*))?", re.ASCII)
 
 
 def substitute(data: Any, problems: Problems) -> Any:
-    """After the YAML is parsed, so that whatever a variable holds stays one value."""
+    """Runs after the YAML is parsed, so that a variable's content always stays one value."""
     secrets, characters = cache(_secrets_in), 0
 
     @cache
@@ -72,4 +72,4 @@ def _look_up(name: str, config: Path | None, secrets: Callable[[Path], dict[str,
 def _secrets_in(folder: Path) -> dict[str, str]:
     file = folder / "secrets"
     lines = read_text(file).split("\n") if file.is_file() and os.access(file, os.R_OK) else []
-    return dict(line.split("=", 1) for line in reversed(lines) if "=" in line)  # The first of two lines holds.
+    return dict(line.split("=", 1) for line in reversed(lines) if "=" in line)  # The first duplicate wins.

@@ -18,7 +18,7 @@ _MOST_SUGGESTIONS = _MOST_CYCLES = 10
 
 
 def wire(graph: Mapping[str, Any], sources: Collection[str], problems: Problems) -> dict[str, Wiring]:
-    """Each node after its inputs. Works on the raw sections, so that a node's other faults hide none here."""
+    """The nodes, each after its inputs. Reads the raw sections, so that a node's other faults hide no wiring fault."""
     for name in graph.keys() & set(sources):
         problems.add(("graph", name), "a source has this name too; rename one of them")
     nodes = {name: section for name, section in graph.items() if name not in sources}

@@ -1,4 +1,4 @@
-"""Reading the files that people write, and saying exactly where they are wrong. These few are for plugins too."""
+"""Reading the files that people write, with errors that give the exact place. Plugins may use `__all__`."""
 
 from edgeinfer.documents.archives import read_member
 from edgeinfer.documents.atomic_write import write_whole

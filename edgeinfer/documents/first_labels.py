@@ -17,7 +17,7 @@ _LONGEST_NAME_BYTES = 120
 
 
 def yolo_rows(found: Detections, size: Size, names: Sequence[str]) -> str:
-    """With no score, since CVAT would take a sixth column for a track's id."""
+    """Boxes as YOLO label rows. There is no score, since CVAT would take a sixth column for a track id."""
     rows = []
     for label, (left, top, right, bottom) in zip(found.labels, (found.boxes / (*size, *size)).tolist(), strict=True):
         numbers = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
@@ -26,7 +26,7 @@ def yolo_rows(found: Detections, size: Size, names: Sequence[str]) -> str:
 
 
 def as_file_name(text: str) -> str:
-    """One visible part of a path on any file system. An ordinary name stays as it is."""
+    """Escape text into a file name that is valid and not hidden on any file system. Ordinary names are unchanged."""
     acted_on = r'[%/\\:*?"<>|\x00-\x1f\x7f\ud800-\udfff]|^[. ]|[. ]$'
     escaped = re.sub(acted_on, lambda found: f"%{ord(found[0]):02X}", text)
     return escaped.encode()[:_LONGEST_NAME_BYTES].decode(errors="ignore") or "%"

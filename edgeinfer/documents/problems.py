@@ -34,8 +34,8 @@ class Problems:
         problem = Problem(line or self.line_of(key), key, message)
         if problem not in self.found:
             self.found.append(problem)
-        if len(self.found) >= _MOST_GATHERED:  # Nobody would read more, and each costs a search of the others.
-            raise ConfigError(f"{self._listing()}\nthere may be more; mend these first")
+        if len(self.found) >= _MOST_GATHERED:  # Nobody would read more, and each costs a duplicate check.
+            raise ConfigError(f"{self._listing()}\nthere may be more; fix these first")
 
     def line_of(self, key: Key) -> int:
         """A key that is missing is placed on the line of the section that should hold it."""

@@ -11,7 +11,7 @@ _ACTED_ON = re.compile(r"\s*[=+\-@]|[\t\r]|(?![1-9]\d{0,14}$|0$)[\d.][\d\s.,:/eE
 
 
 def text_cell(text: str) -> str:
-    """Quoted if need be, and after an apostrophe if it wouldn't stay text."""
+    """A CSV cell, quoted if need be. An apostrophe goes before text that a spreadsheet would reinterpret."""
     text = ("'" if _ACTED_ON.match(text) else "") + utf8_safe(text)
     return '"{}"'.format(text.replace('"', '""')) if re.search(r'[",;\t\r\n]', text) else text
 

@@ -57,7 +57,7 @@ def validate(
         for error in failure.errors(include_url=False):
             part = tuple(_existing_part(error, data))
             where = (*key, *taken_from.get(str(part[0]), part[:1]), *part[1:]) if part else key
-            # The reader may have faulted this value already, and what it left in its place means nothing.
+            # The YAML reader may have reported this value already, and left a placeholder in its place.
             if not (where and problems.within(where)):
                 line = problems.line_of(where)
                 if error["type"] == "extra_forbidden":  # With its colon missing, a key swallows its value.
@@ -102,7 +102,7 @@ def _keys(model: type[BaseModel], section: list[str | int]) -> list[str]:
 
 
 def keys_of(model: type[BaseModel]) -> list[str]:
-    """As they are written. A key such as `for` can't be a field's name."""
+    """The keys as written in a config, by alias where there is one: a key such as `for` can't be a field's name."""
     return [field.alias or name for name, field in model.model_fields.items()]
 
 

@@ -1,4 +1,4 @@
-"""What a newer release has stored is refused, and left as it is."""
+"""Checking the format version of stored files. A file from a newer release is refused and left untouched."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from edgeinfer.api import RefusedError
 
 
 def is_flipped(found: int, known: int) -> bool:
-    """Whether a version is one bit away from ours, and so is damage. The state folder's formats skip such numbers."""
+    """Whether `found` is one bit away from `known`, which means damage. Real format versions skip such numbers."""
     return (found ^ known).bit_count() == 1
 
 

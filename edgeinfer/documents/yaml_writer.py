@@ -11,7 +11,7 @@ from edgeinfer.documents.yaml_reader import CURLY_QUOTES
 
 class _Dumper(yaml.SafeDumper):
     def represent_str(self, data: str) -> yaml.ScalarNode:
-        # Left bare, these look like slips of a word processor. A text reader's dictionary has them all.
+        # Unquoted, the reader would refuse these as a word processor's quotes and spaces. OCR dictionaries have them.
         is_odd = data.startswith(CURLY_QUOTES) or not data.isprintable()
         return self.represent_scalar("tag:yaml.org,2002:str", data, style='"' if is_odd else None)
 

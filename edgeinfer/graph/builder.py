@@ -55,7 +55,7 @@ class _Builder:
         self._boxes: dict[str, BoxLevels | None] = {}
         self._give_tracks: set[str] = set()
         self._feed_trackers: set[str] = set()
-        """Directly, or through models on their crops, which pass the weak boxes on unseen."""
+        """The nodes that feed a tracker, directly or through models on crops, which pass weak boxes on untouched."""
         for name, node in reversed(list(plan.nodes.items())):
             if name in self._feed_trackers if isinstance(node, ModelPlan) else _takes_weak_boxes(node.plugin):
                 self._feed_trackers.update(plan.wiring[name].inputs)
@@ -122,7 +122,9 @@ class _Builder:
             plan.keys.of, lambda text: log.warning("%s", self._located(("graph", name, "of"), text))
         )
         if any(len(level) >= MAX_CASCADE_DEPTH for level in targets):
-            raise OptionError("of", f"boxes would stand more than {MAX_CASCADE_DEPTH} levels deep; use fewer stages")
+            raise OptionError(
+                "of", f"boxes would be nested more than {MAX_CASCADE_DEPTH} levels deep; use fewer stages"
+            )
         votes = is_given_tracks and VotingCropModel.suits(model, targets)
         if is_given_tracks and model.result_type.vote_type and not votes:
             log.info("%s is not voted on, since the boxes inside a track have no ids; to vote, track those boxes", name)

@@ -11,7 +11,7 @@ from edgeinfer.models.inference.model import Model
 from edgeinfer.vision.crops import Crop
 
 Level = tuple[str, ...]
-"""Where some boxes stand: () for a node's own, ("plates",) for those that `plates` found inside each of them."""
+"""Where boxes are nested: () for a node's own, ("plates",) for those that `plates` found inside each of them."""
 Targets = Mapping[Level, frozenset[str] | None]
 """The labels to look at on each level, or None for all."""
 Place = tuple[Array, Array | None]

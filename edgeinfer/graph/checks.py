@@ -36,7 +36,7 @@ def check_classifiers(node: GraphNode, nodes: Mapping[str, GraphNode]) -> None:
 
 
 def faults_with_input(node: GraphNode, givers: Mapping[str, Input]) -> Iterator[tuple[str, str]]:
-    """What the node's plugin itself finds, by key."""
+    """The faults that the node's plugin finds with its inputs, as (key, message)."""
     for name in node.inputs:
         given = givers.get(name) or Input(name, FRAME, (), frozenset(), None, has_tracks=False)
         for instance in node.step.by_source.values():
@@ -60,7 +60,7 @@ def described(name: str, step: Step, inputs: Sequence[Input], *, has_tracks: boo
 
 
 def nodes_before(inputs: Collection[str], nodes: Mapping[str, GraphNode]) -> list[GraphNode]:
-    """These, and all that feed them, the nearest first. `nodes` has each after its inputs."""
+    """The nodes in `inputs` and all that feed them, the nearest first. `nodes` has each node after its inputs."""
     names, found = set(inputs), []
     for each in reversed(list(nodes.values())):
         if each.name in names:

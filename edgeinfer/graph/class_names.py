@@ -15,7 +15,7 @@ from edgeinfer.models.metadata.options import OptionError
 def class_names(
     options: PluginOptions, boxes: BoxLevels, before: Callable[[], Sequence[GraphNode]]
 ) -> dict[str, list[str]]:
-    """By field. Raises `OptionError` for a class that can never come, since the node would then fail in silence."""
+    """The class names by field. Raises `OptionError` for a class that no input gives, which would fail silently."""
     fields = {key: each for key, each in Marker.CLASS_NAMES.fields_of(type(options)).items() if getattr(options, each)}
     models = (each.step.model for each in (before() if fields else ()))
     makers = [maker for level in boxes.makers.values() for maker in level]

@@ -24,7 +24,7 @@ class BoxLevels:
 
     makers: Mapping[Level, Makers]
     latest: Sequence[Level] = ((),)
-    """Those that the node found or looked at."""
+    """The levels that the node found or ran on."""
     kept: frozenset[str] | None = None
     """The only labels that filters have left among the outermost boxes."""
 
@@ -41,7 +41,7 @@ class BoxLevels:
         )
 
     def after(self, name: str, step: Step) -> BoxLevels | None:
-        """Of a step that is given these. None if it gives no boxes."""
+        """The levels after `step` has run on these boxes. None if the step gives no boxes."""
         if isinstance(step, CropModel):
             if not issubclass(step.model.result_type, Detections):
                 return BoxLevels(self.makers, list(step.targets), self.kept)

@@ -19,7 +19,7 @@ class _Junction:
         self._held_s = 0.0
 
     def complete(self, results: dict[str, Result], waits: Mapping[str, float]) -> float:
-        """Puts in the last results of the inputs that were held. Returns for how long, in all, every one was."""
+        """Fill in the last results of the held inputs. Returns the total seconds for which all inputs were held."""
         self._results |= {name: results[name] for name in waits if name in results}
         results |= self._results
         self._held_s += min(seconds - self._waits.get(name, 0) for name, seconds in waits.items())
@@ -45,7 +45,7 @@ class Gates:
         self._good_until: dict[tuple[str, str], float] = {}
 
     def wake(self, source: str | None = None) -> None:
-        """Each lets the next frame through: of this source, or of all."""
+        """Make every gate pass the next frame of this source, or of all sources."""
         if source is None:
             self._good_until.clear()
         else:
@@ -68,7 +68,7 @@ class Passage:
 
     def __init__(self, gates: Gates, frame: Frame) -> None:
         self.results: dict[str, Result] = {}
-        """By node. For one that was held back it may have the last result, which a later node needed."""
+        """By node. A node that was held back may have its previous result here, if a later node needed that."""
         self.held: list[str] = []
         self._gates, self._frame = gates, frame
         self._blocking: set[str] = set()
@@ -83,7 +83,7 @@ class Passage:
         return is_held
 
     def remembers_for(self, node: GraphNode) -> bool:
-        """If so, `admit` must get the source's frames in order."""
+        """Whether the node is a junction. `admit` must then get the source's frames in order."""
         return (node.name, self._frame.source) in self._gates.junctions
 
     def admit(self, node: GraphNode) -> Frame:

@@ -23,7 +23,7 @@ class NodeError(EdgeInferError):
         super().__init__(f"{node}: {describe(cause)}")
         self.node = node
         self.results: Mapping[str, Result] = {}
-        """Of the nodes that had run. Their events have happened all the same."""
+        """The results of the nodes that ran before the failure. Their events are still reported."""
 
 
 @dataclass
@@ -79,7 +79,7 @@ class GraphNode:
 
 @contextmanager
 def blamed_on(node: str) -> Iterator[None]:
-    """For calls of a result's methods, which are as much a plugin's code as its node is."""
+    """Report an error in a result's method, which is plugin code too, as a failure of this node."""
     try:
         yield
     except Exception as error:

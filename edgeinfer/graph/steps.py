@@ -24,7 +24,7 @@ class Step(ABC):
     by_source: Mapping[str, Node] = MappingProxyType({})
     """A plugin's instances."""
     holders: Collection[str] = ()
-    """The earlier nodes inside whose results its own stand."""
+    """The earlier nodes in whose results this step's results are nested."""
 
     @abstractmethod
     def run(self, frame: Frame, given: Result | None) -> Result: ...

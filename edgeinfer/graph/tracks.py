@@ -20,7 +20,7 @@ _FEWEST_LOOKS, _MOST_LOOKS = 5, 20
 _CLEAR_LEAD = 0.3
 _LOOK_AGAIN_SECONDS = 2.0
 _UNDECIDED_PAUSE = 0.1
-"""Of the time since the first look. A plate may become legible only for the last second of its stay."""
+"""As a share of the time since the first look. A plate may be legible only in its last second in view."""
 _EDGE = 0.01
 
 
@@ -71,7 +71,7 @@ class TrackVote:
 
 
 class VotingCropModel(CropModel):
-    """It attaches each track's vote, and rests once that is settled."""
+    """Attaches each track's vote, and runs on a track less often once its vote is settled."""
 
     stateful = True
 

@@ -20,7 +20,7 @@ class Visibility:
                 self._readers[name].append(node)
         self._side_branches = {name for name, node in nodes.items() if self._only_picks_for_rules(node)}
         self._cascades = [node for node in nodes.values() if isinstance(node.step, CropModel)]
-        shown: set[str] = set()  # Those whose boxes are in the record, under their own name or an earlier node's.
+        shown: set[str] = set()  # Nodes whose boxes are in the record, under their own or an earlier name.
         for name, node in nodes.items():
             stands_inside = isinstance(node.step, CropModel) and shown.issuperset(node.inputs)
             by_default = not (stands_inside or self._only_feeds_trackers(node))
@@ -28,12 +28,12 @@ class Visibility:
                 self.keys.add(name)
             if stands_inside or name in self.keys:
                 shown.add(name)
-        # A later stage's results stand inside the boxes of the one before, which then can't be left out.
+        # A later stage's results are nested in the previous stage's boxes, which then can't be left out.
         holders = {name for node in self._cascades if node.publish is not False for name in node.step.holders}
         self._hidden = {node.name for node in self._cascades if node.publish is False} - holders
 
     def results_of(self, passage: Passage) -> dict[str, Result]:
-        """Of the nodes that ran. What a model made of a crop stands inside its detection, so no box is sent twice."""
+        """The results of the nodes that ran. A crop's result is nested in its detection, so no box is sent twice."""
         results = dict(passage.results)
         for node in reversed(self._cascades):
             if node.name in results:
@@ -46,7 +46,7 @@ class Visibility:
         return {name: result for name, result in results.items() if name not in passage.held}
 
     def drawn(self, results: Mapping[str, Result]) -> dict[str, Result]:
-        """Without the results that a later one stands for, so that nothing is drawn twice."""
+        """The results to draw. One that a later result replaces is left out, so that nothing is drawn twice."""
 
         def is_replaced(name: str, result: Result) -> bool:
             readers = [node for node in self._readers.get(name, ()) if node.name in results]
@@ -61,7 +61,7 @@ class Visibility:
         return bool(node.step.model and others) and all(each.step.tracks == "makes" for each in others)
 
     def _only_picks_for_rules(self, node: GraphNode) -> bool:
-        """Such as a filter of fast cars. The picture goes on showing the slow ones, and the rule marks the others."""
+        """Whether the node is a filter that only rules read. The picture then shows the unfiltered boxes."""
         step, readers = node.step, self._readers[node.name]
         only_picks = step.produces == step.accepts and not (step.stateful or step.model or step.columns)
         return only_picks and bool(readers) and all(each.step.accepts == ANY for each in readers)

@@ -22,7 +22,7 @@ _READ_AHEAD = 4
 
 
 class Feed:
-    """It runs from when it is made until it ends, is closed or is collected. A slow reader makes files wait."""
+    """Runs from construction until it ends, is closed or is garbage-collected. A slow reader makes files wait."""
 
     def __init__(
         self,
@@ -46,7 +46,7 @@ class Feed:
         self.runtime.switch(graph, sources, workers, device_id, keys)
 
     def next(self) -> Record | None:
-        """None at the end. Raises `InputError` then, if a source has failed."""
+        """The next record, or None at the end. If a source has failed, the end raises `InputError` instead."""
         try:
             if record := self._handover.take(self.runtime):
                 return record
@@ -92,7 +92,7 @@ class _Handover:
 
 
 class _OpenCvThreads:
-    """A runtime gives OpenCV one thread. The program gets its own setting back when the last has ended."""
+    """A runtime limits OpenCV to one thread. The program's own setting is restored when the last runtime ends."""
 
     def __init__(self) -> None:
         self._lock, self._borrowers, self._count = threading.RLock(), 0, 0

@@ -32,7 +32,7 @@ class LoadedModel(Model, Generic[R]):
         self._registry, checked = Registry(), check_options(options)
         workload = Workload("latency", workers=1, worth_measuring=lambda: measure)
         opened, self._budget = load_for(workload, reference, checked, self._registry)
-        vars(self).update(vars(opened))  # It takes the place of the model that was opened.
+        vars(self).update(vars(opened))  # This object takes over the opened model's state.
         self._reference = str(Path(reference).absolute()) if os.path.lexists(reference) else reference
         self._for_files: tuple[Model, Budget] | None = None
         self._loading, self._stored_as = threading.Lock(), self._version_on_disk()
@@ -88,7 +88,7 @@ class LoadedModel(Model, Generic[R]):
                     )
 
     def close(self) -> None:
-        """Its streams end too."""
+        """Release the engine, and end the model's streams."""
         for feed in list(self._feeds):
             feed.close()
         super().close()
@@ -118,7 +118,7 @@ class LoadedModel(Model, Generic[R]):
             return self, self._budget
         with self._loading:
             if self._for_files is None and self._stored_as == self._version_on_disk():
-                with suppress(EdgeInferError):  # This copy does the same, only more slowly.
+                with suppress(EdgeInferError):  # The model that is already open can serve, only more slowly.
                     self._for_files = load_for(Workload(), self._reference, self._options, self._registry)
             return self._for_files or (self, self._budget)
 

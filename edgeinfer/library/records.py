@@ -20,7 +20,10 @@ _ONLY_THE_DAEMONS = ("sinks", "http")
 
 
 class Records(Iterator[Json]):
-    """Each source's are in frame order. It stops at the end of its `with`, or when nothing refers to it any more."""
+    """A config's records, in frame order for each source.
+
+    The run stops on `close`, at the end of a `with` block, or when the iterator is garbage-collected.
+    """
 
     def __init__(self, config: str | os.PathLike[str] | Mapping[str, Any], *, measure: bool) -> None:
         registry = Registry()
@@ -44,7 +47,10 @@ class Records(Iterator[Json]):
         self._feed.close()
 
     def sources(self) -> dict[str, Json]:
-        """As `edgeinfer status` has them. A camera that is down is tried for ever, and only this says why."""
+        """Each source's health, as in `edgeinfer status`.
+
+        A camera that is down is retried for ever and raises no error, so look here for the reason.
+        """
         return self._feed.runtime.source_health()
 
 

@@ -88,7 +88,7 @@ def refusals_naming(reference: str) -> Iterator[None]:
 
 
 def load_model(reference: str, options: ModelOptions, registry: Registry, budget: Budget) -> Model:
-    """On the first engine that works, whatever has been measured."""
+    """Load on the first engine that works, ignoring any measurement."""
     return open_model(find_model(reference, options, registry, Path()), registry, budget)
 
 
@@ -111,7 +111,7 @@ def open_model(
     before_warm_up: Callable[[], None] = lambda: None,
     for_student: Sequence[EngineChoice] = (),
 ) -> Model:
-    """As the first of `preferred` that works, or else in the fixed order.
+    """Open the model with the first choice in `preferred` that works, or else in the fixed order of engines.
 
     The warm-up run leaves Python idle, so `before_warm_up` is the moment to start other threads.
     """
@@ -139,7 +139,12 @@ def open_model(
                 continue
             _warn_of_overruled(model)
             for failure in failures:
-                log.info("%s runs on %s, because otherwise: %s", model.file.path.name, model.backend.name, failure)
+                log.info(
+                    "%s runs on %s, because an earlier choice failed: %s",
+                    model.file.path.name,
+                    model.backend.name,
+                    failure,
+                )
             model.measured = number < len(preferred)
             with closed_on_error(model):
                 model.guard = _open_guard(model, found, registry, budget, for_student)
@@ -148,7 +153,7 @@ def open_model(
 
 
 def find_student(found: FoundModel, registry: Registry) -> FoundModel | None:
-    """None if it has none, or is to see only parts of the frame."""
+    """The bundle's student. None if there is none, or if `region` or `tiles` is set."""
     bundle, options = found.location.bundle, found.options
     if not (bundle and bundle.card.student) or options.region or options.tiles:
         return None
@@ -172,7 +177,9 @@ def _open_guard(
     try:
         pairs = _in_fixed_order(own, registry)
     except ModelError as error:
-        log.warning("%s: the slower teacher answers, since the student can't run so: %s", found.reference, error)
+        log.warning(
+            "%s: the slower teacher answers, since the student can't use these options: %s", found.reference, error
+        )
         return None
     alike = [
         EngineChoice(own.files.index(each.info), each.engine.name, teacher.backend.device, own.options.precision)
@@ -183,12 +190,12 @@ def _open_guard(
         names, student.measured = teacher.labels or (), student.measured and bool(preferred)
         fits = len(keys.class_ids) == len(student.labels or ()) and max(keys.class_ids) < len(names)
         if not (own.location.bundle and fits):
-            raise ModelError("its student doesn't fit it; undo any edit to the cards, or copy the whole bundle again")
+            raise ModelError("its student's classes don't match; undo any edit to the cards, or copy the bundle again")
         return Guard(student, keys, [names[each] for each in keys.class_ids], self_test_picture(own.location.bundle))
 
 
 def open_as(found: FoundModel, choice: EngineChoice, registry: Registry, budget: Budget) -> Model:
-    """In this one way and with no self-test, for a caller that compares the answers itself."""
+    """Open the model with exactly this choice and no self-test, for a caller that compares the answers itself."""
     candidate, options = _attempt(found, choice, registry)
     facts, family = _known_facts(options, found.location.card, candidate.info, registry)
     return _assemble(_open(candidate, options, budget, facts), candidate.info, family, facts, options, registry)
@@ -220,7 +227,7 @@ def _known_facts(
 
 
 def _warn_of_overruled(model: Model) -> None:
-    """Nothing in the answers would show that the pixels are fed otherwise than the maker says."""
+    """Warn where the user's preprocessing or labels contradict the file's, since the results wouldn't show it."""
     # An integer input may have had its scaling moved into the graph since the metadata was written.
     keys = ("color", "normalize") if model.feed.spec.dtype.kind == "f" else ("color",)
     used = card_values(model.facts)
@@ -279,5 +286,5 @@ def _as_packed(
         return model
     plain = ModelOptions(input_size=model.feed.size)
     facts, family = _known_facts(plain, location.card, candidate.info, registry)
-    facts.add("the self-test", {"is_self_test": True})  # What is said of this one may not hold for the user's.
+    facts.add("the self-test", {"is_self_test": True})  # Its warnings may not apply to the user's model.
     return _assemble(runner, candidate.info, family, facts, plain, registry)

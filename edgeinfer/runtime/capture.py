@@ -147,7 +147,7 @@ class CaptureThread:
                 before = self._clock
                 if capture and (frame := self._number(capture)):
                     frame = frame if self.source.live else self._dating.dated(frame)
-                    # Waiting for half of a frame's own time, a source that is late still catches up.
+                    # A late frame waits for half of its interval, so a source that is behind still catches up.
                     inbox.put(self.lane, frame, (frame.clock - before) / 2 if capture.late_s else 0)
 
     def _number(self, capture: Capture) -> Frame | None:

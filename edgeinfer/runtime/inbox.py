@@ -16,7 +16,7 @@ _IN_PROGRESS_PER_WORKER = 2
 
 @dataclass(eq=False)
 class Lane:
-    """One source's way in. The inbox's lock guards all of it."""
+    """One source's slot in the inbox. The inbox's lock guards all its fields."""
 
     live: bool
     order: FrameOrder
@@ -87,7 +87,7 @@ class Inbox:
             self._in_graph.remove(job)
 
     def note_room(self) -> None:
-        """After frames have left their order."""
+        """Wake the workers after frames have left their `FrameOrder`."""
         with self._changed:
             self._changed.notify_all()
 

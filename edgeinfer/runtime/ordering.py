@@ -20,7 +20,7 @@ class Ticket:
 
 
 class FrameOrder:
-    """It belongs to a source's name, as its nodes do, and so outlasts a reload that replaces the source itself."""
+    """The frames in progress for one source name. It survives a reload that replaces the source, as the nodes do."""
 
     def __init__(self) -> None:
         self._changed = threading.Condition()

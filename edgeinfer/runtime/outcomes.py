@@ -1,4 +1,4 @@
-"""What became of one frame. Its worker encodes it, side by side with the others and before any lock is taken."""
+"""The outcome of one frame. Each worker encodes its own, in parallel and before any lock is taken."""
 
 from __future__ import annotations
 
@@ -66,7 +66,7 @@ def _encoded(node: str, result: Result, passage: Passage) -> EncodedResult:
             encode(state)
         return EncodedResult(encode(result.to_json()), state)
     except Exception as error:
-        # The fault may lie in what a later model attached. As each node gave it, that model's is the first to fail.
+        # The fault may lie in a result that a later model attached. Encoding each node's own result finds that model.
         names = list(passage.results)
         for name in names[names.index(node) :]:
             with blamed_on(name):

@@ -88,7 +88,7 @@ class Runtime:
         self.switch(Graph([]), {name: source for name, source in sources.items() if not source.live}, 0, "")
 
     def close_unused_models(self) -> None:
-        """Those that a `switch` has replaced, and after `stop` all, once no frame is on its way to them."""
+        """Close the models that a `switch` has replaced, or all after `stop`, once no frame still needs them."""
         in_use = {model for graph in self._inbox.graphs_in_use() for model in graph.models.values()}
         for model in self._models - in_use:
             model.close()
@@ -118,7 +118,7 @@ class Runtime:
         return self._inbox.longest_job_seconds()
 
     def stalled_nodes(self) -> set[str]:
-        """Those of a graph that has been replaced too, if a frame is stuck there."""
+        """The stalled nodes, including those of a replaced graph in which a frame is stuck."""
         graphs = self._inbox.graphs_in_use()
         return {name for graph in graphs for name, node in graph.nodes.items() if node.stats.timer.is_stalled}
 

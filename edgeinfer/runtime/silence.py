@@ -32,5 +32,5 @@ class Silence:
 
     @property
     def is_too_long(self) -> bool:
-        """A source that says only once that it has nothing yet may then wait for as long as it likes."""
+        """A source that yields None only once may then wait for any length of time."""
         return self._timer.is_stalled and (self._repeats_idle or not self._has_been_idle)

@@ -18,7 +18,7 @@ class Workers:
         self._threads: dict[int, threading.Thread] = {}
 
     def start(self, count: int) -> None:
-        """Those that are missing. The inbox sends any that are too many away."""
+        """Start the workers that are missing. The inbox stops any surplus workers."""
         for number in range(count):
             if not (number in self._threads and self._threads[number].is_alive()):
                 self._threads[number] = threading.Thread(target=self._work, args=[number], name="worker", daemon=True)

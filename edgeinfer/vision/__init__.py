@@ -1,4 +1,4 @@
-"""Functions on pixels and boxes, with no knowledge of models, engines or threads. These few are for plugins too."""
+"""Functions on pixels and boxes, with no knowledge of models, engines or threads. Plugins may use `__all__`."""
 
 from edgeinfer.api.boxes import areas, from_centers, intersections, overlaps
 from edgeinfer.api.rotated import overlaps as rotated_overlaps

@@ -10,7 +10,7 @@ import numpy as np
 from edgeinfer.api import Array, Size
 
 _CELLS = 2
-"""Across an area's longer side. With more, a detector still finds people by their shape."""
+"""Blur cells across an area's longer side. With more, a detector still finds people by their shape."""
 _CELLS_OF_A_FRAME = 4
 
 

@@ -1,4 +1,4 @@
-"""How much more memory this process can have. Past a cgroup's limit it would be killed with no word."""
+"""How much more memory this process can use. Past a cgroup's limit it would be killed without a message."""
 
 from __future__ import annotations
 

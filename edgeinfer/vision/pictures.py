@@ -60,7 +60,10 @@ class TaggedPicture(Picture):
 
 
 class _Reader:
-    """Results and blurring belong to the pixels that were read first, and a camera may overwrite its file."""
+    """Reads a picture, and fails if its file has changed since the first read.
+
+    A camera may overwrite its file, and results and blurring apply only to the pixels that were read first.
+    """
 
     def __init__(self, file: Path | bytes, value_range: Band | None) -> None:
         self._file, self._value_range = file, value_range

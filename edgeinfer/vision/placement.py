@@ -74,7 +74,7 @@ def place(picture: Size, target: Size, mode: ResizeMode | FollowingMode, crop_fr
         return Placement(picture, whole, filled)
     if mode == "center-crop":
         return Placement(picture, _largest_inside(picture, target, crop_fraction), filled)
-    if mode == "line":  # One that is too long is squeezed, which costs a reader less than small letters do.
+    if mode == "line":  # A line that is too long is squeezed, which harms OCR less than small letters do.
         return Placement(picture, whole, filled._replace(width=min(_line_width(picture, target), target.width)))
     placed = _largest_inside(target, picture)
     return Placement(picture, whole, placed if mode == "letterbox" else placed._replace(left=0, top=0))

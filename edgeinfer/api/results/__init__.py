@@ -1,1 +1,1 @@
-"""What models and nodes produce. Each kind of result owns all that depends on its kind."""
+"""The results of models and nodes. Behaviour that depends on the kind of result lives in that kind's class."""

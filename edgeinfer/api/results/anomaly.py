@@ -38,7 +38,7 @@ class Anomaly(Result):
     """x1, y1, x2, y2: the area that `heat` covers."""
     threshold: float = 0.5
     to_frame: Sequence[Transform] = field(default=(), repr=False)
-    """From the pixels of `extent`, one after another."""
+    """The transforms that lead from the pixels of `extent` to the frame, in order."""
 
     @property
     def score(self) -> float:
@@ -50,7 +50,7 @@ class Anomaly(Result):
 
     @property
     def box(self) -> tuple[float, ...]:
-        """The oddest place."""
+        """x1, y1, x2, y2 of the area around the highest score."""
         import cv2
 
         _, parts, stats, _ = cv2.connectedComponentsWithStats((self.heat >= _PEAK_SHARE * self.score).astype(np.uint8))
@@ -98,7 +98,7 @@ class Anomaly(Result):
         canvas.caption(f"{self.table_rows()[0].label} {self.score:.2f}", _BAD if self.anomalous else _GOOD)
 
     def self_test_answer(self) -> Json:
-        """Without the place, which in a good picture is chance."""
+        """The box is left out, since its place in a good picture is random."""
         return {"score": round(self.score, 4), "mean": round(float(self.heat.mean()), 4)}
 
     def difference_from(self, expected: Json) -> float:

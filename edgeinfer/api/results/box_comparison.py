@@ -38,7 +38,7 @@ def difference(expected: Json, found: Detections) -> float:
 
 
 def agreement(one: Detections, other: Detections, threshold: float, tolerance: float) -> list[float]:
-    """By label, since a model that has been narrowed to some classes numbers them anew."""
+    """Classes are matched by label, since a model that was narrowed to some classes renumbers them."""
     fit = _fit(one.boxes, np.array(one.labels, object), other.boxes, np.array(other.labels, object))
     paired = np.zeros(len(one), bool), np.zeros(len(other), bool)
     twins = list(other)
@@ -54,7 +54,7 @@ def agreement(one: Detections, other: Detections, threshold: float, tolerance: f
 def _fit(boxes: Array, classes: Array, other_boxes: Array, other_classes: Array) -> Array:
     """[len(boxes), len(other_boxes)]: the IoU of each pair that is the same answer, and otherwise 0."""
     iou = overlaps(boxes, other_boxes)
-    # A self-test's boxes are rounded, which can leave a sliver with nothing in common with itself.
+    # A self-test's boxes are rounded, so a very thin box may not overlap its own rounded copy.
     iou[np.abs(boxes[:, None] - other_boxes).max(axis=2) <= _ROUNDING_PIXELS] = 1
     return np.where((iou >= _SAME_BOX_IOU) & (classes[:, None] == other_classes), iou, 0)
 

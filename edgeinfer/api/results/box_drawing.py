@@ -18,7 +18,7 @@ _TRAIL_OPACITY = 0.745
 
 
 def draw_boxes(detections: Detections, canvas: Canvas) -> None:
-    """A box is named and coloured by what classifiers have made of its crop, if any has. Or it shows its text."""
+    """A box's tag and colour come from the classifiers of its crop, if any. The tag also shows any text read in it."""
     rotated = detections.rotated_boxes()
     for row, found in reversed(list(enumerate(detections))):  # The best is drawn last, so that it stays on top.
         answers: list[Detection | ClassScore] = []
@@ -28,7 +28,7 @@ def draw_boxes(detections: Detections, canvas: Canvas) -> None:
             if isinstance(attached, Classes):
                 answers += attached.top(1)
             elif isinstance(attached, Text) and attached.text and not text:
-                text = attached  # As a caption, it would hide what it was read from.
+                text = attached  # As a caption, the text would cover the pixels that it was read from.
             else:
                 attached.draw_on(inside)
         named = [found, *answers] if found.track_id is None or not answers else answers
@@ -44,7 +44,7 @@ def draw_boxes(detections: Detections, canvas: Canvas) -> None:
 
 
 def draw_trails(tracks: Detections, canvas: Canvas, history: Sequence[Detections]) -> None:
-    """Where each of these tracks has stood."""
+    """Draw a line through the past positions of each track's bottom centre."""
     paths: dict[int | None, list[list[float]]] = {}
     for found in history:
         feet = np.stack([found.boxes[:, ::2].mean(axis=1), found.boxes[:, 3]], axis=1)

@@ -19,13 +19,13 @@ class Canvas(Protocol):
     def box(self, box: Iterable[float], text: str, color: Color) -> None: ...
 
     def caption(self, text: str, color: Color) -> None:
-        """Each goes under the last, in the top left corner."""
+        """Add a line of text in the top left corner, below any earlier caption."""
 
     def line(self, points: ArrayLike, color: Color, opacity: float = 1) -> None:
-        """Through [N, 2] points."""
+        """Draw a line through [N, 2] points."""
 
     def fill(self, points: ArrayLike, color: Color, opacity: float = 1) -> None:
-        """The polygon with these [N, 2] corners."""
+        """Fill the polygon with these [N, 2] corners."""
 
     def within(self, box: Iterable[float]) -> Canvas:
         """The same picture, with its captions in the corner of this box."""

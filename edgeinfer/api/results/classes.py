@@ -16,7 +16,7 @@ from edgeinfer.api.results.selection import Postprocessing, Selection
 from edgeinfer.api.tensors import Array
 
 TOP_LABEL = Reading(("label",), "text")
-"""A kind with this reading names what it sees, so that lines and zones can count by it."""
+"""The reading of a result that names what it sees. Lines and zones can count by such a result."""
 
 ROWS_SHOWN = 5
 

@@ -18,17 +18,17 @@ from edgeinfer.api.tensors import Array
 
 @dataclass(frozen=True, eq=False)
 class Column:
-    """A value for each detection. As it is, it holds numbers or text that don't depend on the place in the frame.
+    """A value for each detection. The base class holds numbers or text that don't depend on position.
 
-    A subclass says how one value is moved, written, drawn and compared. Selecting and joining are done for it.
+    A subclass says how one value is moved, written, drawn and compared. Selecting and joining are inherited.
     """
 
     values: Array
-    """Its first axis is the rows. With dtype object, each is any value, or None for a row that has none."""
+    """The first axis is the rows. With dtype object, a row holds any value, or None if it has none."""
 
     @classmethod
     def of(cls, values: Iterable[Any]) -> Column:
-        """From values that needn't be alike in shape."""
+        """Build a column from values that may differ in shape."""
         return cls(_as_objects(values))
 
     def __len__(self) -> int:
@@ -39,7 +39,7 @@ class Column:
 
     @staticmethod
     def join(parts: Sequence[Column | int]) -> Column:
-        """A number stands for so many rows with no value, from a model that lacks this column."""
+        """Concatenate columns. An integer part is that many empty rows, for a model that lacks this column."""
         first, *others = columns = [each for each in parts if isinstance(each, Column)]
         if any(type(each) is not type(first) for each in others):
             raise TypeError(f"columns of one name are of different types: {[type(each).__name__ for each in columns]}")
@@ -58,27 +58,27 @@ class Column:
         return value
 
     def merge(self, value: Any, other: Any) -> Any:
-        """For two pieces of one object, from either side of a seam between tiles. None leaves them two detections."""
+        """Merge the values of one object's two pieces, cut by a seam between tiles. None keeps them apart."""
         return value if type(self).move is Column.move else None
 
     def to_json(self, name: str, value: Any) -> Json:
-        """The keys that it adds to its detection."""
+        """The keys that this value adds to its detection's JSON."""
         array = np.asarray(value)
         return {name: (array.astype(np.float64).round(4) if array.dtype.kind == "f" else array).tolist()}
 
     def rotated_boxes(self) -> Array | None:
-        """[N, 4, 2], if its values are the objects' true boxes. Overlaps are then judged by these."""
+        """[N, 4, 2], if the values are the objects' rotated boxes, which are then used to measure overlap."""
         return None
 
     def draw_on(self, canvas: Canvas, value: Any, color: Color) -> None:
-        """`color` is its box's."""
+        """Draw one value. `color` is the colour of its box."""
 
     def caption(self, value: Any) -> str:
         """Words to add to its box's tag."""
         return ""
 
     def difference_from(self, expected: Json, found: Json, size: float) -> float:
-        """Between two of its `to_json`, as a score would move. `size` is the longer side of the box."""
+        """How far two `to_json` values differ, on the scale of a score. `size` is the box's longer side."""
         return json_difference(expected, found)
 
 
@@ -113,7 +113,7 @@ class Corners(Points):
     """[N, 4, 2], under the name `corners`: an oriented box or a region of text, clockwise from its own top left."""
 
     def merge(self, value: Array, other: Array) -> Array | None:
-        """The larger piece shows better how the object is turned."""
+        """The merged box takes the angle of the larger piece, which is the more reliable."""
         smaller, larger = sorted((value, other), key=lambda each: float(rotated.areas(each)))
         return rotated.around(larger, smaller) if rotated.areas(larger) > 0 else None
 
@@ -130,13 +130,13 @@ class Corners(Points):
 
 
 def with_values(column: Column, values: Sequence[Any]) -> Column:
-    """As one plain array, if it was one and still can be."""
+    """The column with new values. A dense array stays dense if the values still share one shape."""
     is_dense = column.values.dtype != object and len({np.shape(each) for each in values}) == 1
     return replace(column, values=np.array(values) if is_dense else _as_objects(values)) if values else column
 
 
 def take_rows(column: Any, rows: Array) -> Any:
-    """Of any field of `Detections` that has a value for each row, or several such by name."""
+    """Select rows from a per-row field of `Detections`, or from a mapping of such fields."""
     if isinstance(column, np.ndarray | Column):
         return column[rows]
     if isinstance(column, Mapping):

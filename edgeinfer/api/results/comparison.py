@@ -17,7 +17,7 @@ SLACK = 0.15
 
 
 def json_difference(expected: Any, found: Any, key: str = "") -> float:
-    """The largest change in a number: as it is up to 1, and above that as a share. Any other change counts as 1."""
+    """The largest difference between numbers: absolute up to 1, and relative above. Any other change counts as 1."""
     if isinstance(expected, Mapping) and isinstance(found, Mapping) and expected.keys() == found.keys():
         return max((json_difference(expected[name], found[name], str(name)) for name in expected), default=0)
     if isinstance(expected, list | tuple) and isinstance(found, list | tuple) and len(expected) == len(found):
@@ -31,14 +31,14 @@ def score_difference(expected: Array, found: Array, same: Array) -> float:
     """The largest change in a score. `same` is [expected, found]: whether the two are one answer."""
     gaps = np.where(same, np.abs(expected[:, None] - found), np.inf)
     moved = np.minimum(gaps.min(axis=1, initial=np.inf), expected)  # One that is missing has lost all its score.
-    # An answer that wasn't expected has risen from the weakest expected score at the most.
+    # An unexpected answer may have ranked just below the weakest expected one, so only its excess over that counts.
     weakest = expected.min() if len(expected) >= STRONGEST else 0
     appeared = found[~same.any(axis=0)] - weakest
     return float(max(moved.max(initial=0), appeared.max(initial=0)))
 
 
 def self_test_row(label: str, class_id: int, score: float) -> dict[str, Any]:
-    """With four figures and not four decimals, since a model may find only faint things in a stock photo."""
+    """The score keeps four significant figures, since a model may give only tiny scores for a stock photo."""
     return {"class_id": class_id, "label": label, "score": float(f"{score:.4g}")}
 
 

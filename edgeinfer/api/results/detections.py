@@ -41,11 +41,11 @@ class Detection(_SixValues):
     """One row. It unpacks to six values, whatever columns it has."""
 
     columns: Mapping[str, Any] = MappingProxyType({})
-    """By name: its value in each column that has one for it."""
+    """By column name: this row's value, for the columns in which it has one."""
 
     @property
     def mask(self) -> Any:
-        """This and the next two are None for a model that has none."""
+        """`mask`, `keypoints` and `corners` are None if the model doesn't give them."""
         return self.columns.get("mask")
 
     @property
@@ -61,18 +61,18 @@ class Tracking(NamedTuple):
     alive: frozenset[int]
     """Every track that may be seen again, the hidden ones too."""
     waiting: bool
-    """Whether any is hidden, not yet confirmed, or otherwise in need of the next frame."""
+    """Whether any track is hidden, not yet confirmed, or otherwise in need of the next frame."""
     doubtful: frozenset[int] = frozenset()
     """The tracks that may have passed from one object to another since they were last seen."""
     first_boxes: Mapping[int, Array] = MappingProxyType({})
     """For the tracks that have just got their ids: where each was first seen."""
     unshown: Callable[[], Detections] | None = None
-    """Gives the boxes that it was given and doesn't pass on, such as a newcomer's first."""
+    """Returns the boxes that the tracker received but doesn't pass on, such as a new object's first box."""
 
 
 @dataclass(frozen=True, eq=False)
 class Detections(Result):
-    """Boxes as parallel arrays, best first. A mask or positions select some. A number, or iterating, gives rows.
+    """Boxes as parallel arrays, best first. Index by mask, slice or list for a subset, and by integer for a row.
 
     Add to it with `columns`, and not with a subclass: selecting and joining give plain `Detections`.
     """
@@ -90,13 +90,13 @@ class Detections(Result):
     labels: tuple[str, ...] = ()
     """One per box. A decoder leaves this empty, and the host fills it in."""
     attached: Mapping[str, tuple[Result | None, ...]] = field(default_factory=dict)
-    """By node: what it made of each box's crop, or None for a box that it didn't look at."""
+    """By node: its result for each box's crop, or None for a box that it didn't run on."""
     track_ids: Array | None = None
     tracking: Tracking | None = None
     weak: Detections | None = None
     """Boxes below the model's threshold, which only a tracker reads."""
     columns: Mapping[str, Column] = field(default_factory=dict, kw_only=True)
-    """By name: anything more that each box has. It stays with its box through every node."""
+    """By name: extra values for each box, such as masks. They stay with their box through every node."""
     answered_by: str | None = field(default=None, kw_only=True)
     """For a bundle that `distill` made: `student` or `teacher`."""
 
@@ -167,7 +167,7 @@ class Detections(Result):
 
     @property
     def masks(self) -> Array | None:
-        """A `Mask` for each row. This and the next two are None for a model that has none."""
+        """A `Mask` for each row. `masks`, `keypoints` and `corners` are None if the model doesn't give them."""
         return self._values_of("mask")
 
     @property

@@ -41,5 +41,5 @@ class Embedding(Result):
         return float(np.linalg.norm(vector - self.vector) / (np.linalg.norm(vector) or 1))
 
     def agreement_with(self, other: Embedding, threshold: float, tolerance: float) -> Sequence[float]:
-        """The cosine of the two, by which embeddings are compared in use."""
+        """The cosine similarity, which is how embeddings are compared in use."""
         return [self.vector @ other.vector / (np.linalg.norm(self.vector) * np.linalg.norm(other.vector) or 1)]

@@ -36,14 +36,14 @@ class Keypoints(Points):
     """The pairs of points that are joined by a line, counted from 0."""
 
     def move(self, value: Array, transform: Transform) -> Array:
-        """They are kept inside the picture, as their box is."""
+        """Points are clipped to the picture, as their box is."""
         moved = super().move(value, transform)
         if transform.bounds:
             moved[:, :2] = moved[:, :2].clip(0, transform.bounds)
         return moved
 
     def merge(self, value: Array, other: Array) -> Array | None:
-        """Each point is taken from the piece that saw it better."""
+        """Each point is taken from the piece in which it has the higher score."""
         return np.where(value[:, 2:] >= other[:, 2:], value, other) if value.shape == other.shape else None
 
     def draw_on(self, canvas: Canvas, value: Array, color: Color) -> None:
@@ -56,7 +56,7 @@ class Keypoints(Points):
             canvas.fill(places[point] + _DOT * radius, (255, 255, 255))
 
     def difference_from(self, expected: Json, found: Json, size: float) -> float:
-        """A point's move counts for as much as its score, since a hidden one may be anywhere."""
+        """A point's move is weighted by its score, since a hidden point may be anywhere."""
         one, other = (np.array(next(iter(each.values())), np.float64) for each in (expected, found))
         if one.shape != other.shape:
             return 1

@@ -106,7 +106,7 @@ class Masks(Column):
             canvas.fill(outline, color, _OPACITY)
 
     def difference_from(self, expected: Json, found: Json, size: float) -> float:
-        """The pixels that only one of them has, as a share of a square on the box's longer side."""
+        """The pixels in only one of the two masks, as a share of a square on the box's longer side."""
         import cv2
 
         both = [[np.array(outline) for outline in each["polygons"]] for each in (expected, found)]

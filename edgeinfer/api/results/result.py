@@ -19,7 +19,7 @@ Json = dict[str, Any]
 FRAME = "frame"
 """The kind of what a source gives. Every other kind is named by a `Result` class."""
 ANY = "any"
-"""What a node accepts if it only looks at its input, and judges that in `check_input`."""
+"""As a node's `accepts`: it takes any kind, only reads it, and checks it in `check_input`."""
 
 
 class Event(NamedTuple):
@@ -43,7 +43,7 @@ class Reading(NamedTuple):
 
     keys: tuple[str, ...]
     kind: Literal["total", "count", "flag", "alarm", "text"]
-    """A total only grows, until it is reset. A flag is whether the value is true or above 0, and so is an alarm."""
+    """A total only grows, until it is reset. A flag or an alarm is on while the value is true or above 0."""
     title: str = ""
 
 
@@ -54,7 +54,7 @@ class Measure(NamedTuple):
     name: str
     value: float
     how: Literal["sum", "level", "peak", "mean"] = "sum"
-    """How a period is made of them. A level is averaged over the time watched, and a mean over its values."""
+    """How a period's values are combined. A level is averaged over the time watched, and a mean over the values."""
 
 
 class TableRow(NamedTuple):
@@ -70,7 +70,7 @@ class Vote(ABC):
 
     @staticmethod
     def selection_for(wanted: Selection) -> Selection:
-        """What to ask of the model for each crop. An answer that loses there may still win the vote."""
+        """The selection to run the model with for each crop. An answer that loses on one crop may win the vote."""
         return wanted
 
     @abstractmethod
@@ -78,7 +78,7 @@ class Vote(ABC):
 
     @abstractmethod
     def lead(self) -> float:
-        """From 0 to 1: by how much the best answer beats the next, on average. From 0.3 on, a vote may rest."""
+        """The best answer's mean margin over the next, from 0 to 1. From 0.3 on, the vote may count as settled."""
 
     @abstractmethod
     def winner(self, wanted: Selection) -> Result: ...
@@ -98,11 +98,11 @@ class Result(ABC):
     can_be_joined: ClassVar[bool] = False
     """Whether it has `join`, which `tiles` and a node with several inputs need."""
     stays_drawn: ClassVar[bool] = False
-    """Whether it is still drawn when a node of another kind reads it, as boxes are under a zone."""
+    """Whether the result is still drawn when a node of another kind reads it, as boxes are under a zone."""
     detail_heading: ClassVar[str] = ""
-    """Stands above the `detail` of its table rows."""
+    """The heading above the `detail` column of `table_rows`."""
     vote_type: ClassVar[type[Vote] | None] = None
-    """With one, a model on tracks attaches each track's vote, and rests once that is settled."""
+    """If set, a model on tracks attaches each track's vote, and runs less often once the vote is settled."""
 
     # In records.
 
@@ -111,7 +111,7 @@ class Result(ABC):
         """Plain Python values only: NumPy's scalars and NaN are not JSON."""
 
     def state(self) -> Json | None:
-        """The part that holds from frame to frame, such as counts. A change of it is news."""
+        """The part of the result that persists between frames, such as counts. Sinks are told when it changes."""
         return None
 
     def events(self) -> Sequence[Event]:
@@ -122,34 +122,34 @@ class Result(ABC):
         return [Measure(str(details.get("label", "")), kind, 1) for kind, details in self.events()]
 
     def hidden_areas(self) -> Sequence[Array]:
-        """For a node that `hides`: polygons of [N, 2] in pixels, which are blurred in every picture that leaves."""
+        """For a node that `hides`: [N, 2] polygons in pixels, which are blurred in every picture that is output."""
         return ()
 
     def good_until(self) -> float:
-        """By the frames' clock. From then on it can't be repeated, so gates pass a frame although nothing moves."""
+        """The `Frame.clock` at which this result expires. Gates then pass a frame even if nothing moves."""
         return math.inf
 
     def without_attached(self, nodes: Collection[str]) -> Result:
-        """Less any results of these nodes that stand inside it."""
+        """This result without the results that these nodes have attached to it."""
         return self
 
     # From a decoder to the frame.
 
     def postprocessed(self, steps: Postprocessing) -> Result:
-        """In pixels of the picture. A kind with scores applies `steps.wanted` here. May raise `ModelError`."""
+        """Map a decoded result to the picture's pixels, and apply `steps.wanted`. May raise `ModelError`."""
         return self.transformed(steps.to_picture)
 
     def transformed(self, transform: Transform) -> Result:
-        """With all that it has in pixels moved."""
+        """This result with all its pixel coordinates transformed."""
         return self
 
     @staticmethod
     def join(parts: Sequence[Any]) -> Result:
-        """One result with all that these of its kind hold."""
+        """Combine several results of this kind into one."""
         raise NotImplementedError("a kind of result that sets can_be_joined needs a `join`")
 
     def merged_with_tiles(self, parts: Sequence[Any], tiles: Array, area: Size, steps: Postprocessing) -> Result:
-        """This is of the whole area, and `parts` are of its tiles, whose corners are [N, 4]."""
+        """Merge this result for the whole area with `parts`, the results for the [N, 4] boxes in `tiles`."""
         return self.join([self, *parts])
 
     # For people.
@@ -164,27 +164,27 @@ class Result(ABC):
         return None
 
     def leaves_trails(self) -> bool:
-        """If so, the host keeps the node's latest results, for `draw_trails_on`."""
+        """If true, the host keeps the node's latest results for `draw_trails_on`."""
         return False
 
     def draw_trails_on(self, canvas: Canvas, history: Sequence[Any]) -> None:  # noqa: B027 (optional)
-        """`history` is the oldest first, and ends with this one."""
+        """`history` holds the node's latest results, oldest first, and ends with this result."""
 
     # Between engines.
 
     def self_test_answer(self) -> Json:
-        """What another engine should give for the same picture. A bundle keeps it, so it must never change form."""
+        """What another engine should give for the same picture. Bundles store it, so its format must never change."""
         return self.to_json()
 
     def difference_from(self, expected: Json) -> float:
-        """From a `self_test_answer`, as a score would move: 0 for the same answer, and 1 for another.
+        """The distance from a `self_test_answer`, on the scale of a score: 0 if equal, and 1 for another answer.
 
-        By default numbers may differ a little, and all else, such as text or a key that ends in `id`, not at all.
+        By default numbers count by how far they differ. Any other change, as in text or an `id` key, counts as 1.
         """
         return json_difference(expected, self.self_test_answer())
 
     def strongest_score(self) -> float | None:
-        """None for a kind that has no scores. A picture in which it is low proves little."""
+        """The highest score, or None for a kind without scores. A picture with a low one makes a poor self-test."""
         return None
 
     def agreement_with(self, other: Any, threshold: float, tolerance: float) -> Sequence[float]:
@@ -197,20 +197,20 @@ class Result(ABC):
 
 @dataclass(frozen=True)
 class Gate(Result):
-    """Stands for the frame itself. While it is shut, the nodes after it don't run and their last results repeat."""
+    """A gate's result, in place of the frame. While it is shut, later nodes don't run and their results repeat."""
 
     kind: ClassVar[str] = FRAME
 
     is_open: bool
     held_s: float
-    """For how long it has been shut, in all, by the frames' clock."""
+    """Total seconds for which the gate has been shut, by `Frame.clock`."""
 
     def to_json(self) -> Json:
         return {"open": self.is_open}
 
 
 def result_type_of(kind: str, sample: Result | None = None) -> type[Result]:
-    """The class that names this kind. Two plugins may use one name, so a `sample` settles any but the built-in ones."""
+    """The result class of this kind. Two plugins may share a kind's name, so `sample` decides unless it is built in."""
     classes = Result.__subclasses__()
     for each in classes:
         if vars(each).get("kind") == kind and (sample is None or each.__module__.startswith(f"{__package__}.")):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from edgeinfer.api.results.detections import Detections
 
 _AT_THE_SEAM = 0.01
-"""Of a tile's side."""
+"""A box is cut if it comes this close to a seam, as a share of the tile's side."""
 _SAME_OBJECT_IOU = 0.5
 _MOSTLY_INSIDE = 0.6
 
@@ -28,8 +28,8 @@ def merge_tiles(
 ) -> Detections:
     """`whole` is from the entire area, which shows the objects that are too large for a tile.
 
-    What some tile saw entire is left to that tile, which saw it best. Any other box that a seam has cut is a piece:
-    it goes if it lies in an entire box, and otherwise it is joined to the pieces on the seam's other side.
+    An object that lies wholly in one tile is taken from that tile. Any other box that a seam has cut is a piece:
+    it is dropped if it lies in an uncut box, and otherwise it is joined to the pieces on the seam's other side.
     """
     wanted, seams = steps.wanted, [_seams(tile, area) for tile in tiles]
     parts = [
@@ -77,7 +77,7 @@ def merge_tiles(
 
 
 def _merge_values(found: Detections, values: dict[str, list[Any]], kept: int, piece: int) -> bool:
-    """In every column, or else in none."""
+    """Merge row `piece` into row `kept` in every column. If any column can't, change nothing and return False."""
     merged = {name: found.columns[name].merge(each[kept], each[piece]) for name, each in values.items()}
     if any(value is None for value in merged.values()):
         return False
@@ -87,7 +87,7 @@ def _merge_values(found: Detections, values: dict[str, list[Any]], kept: int, pi
 
 
 def _seams(tile: Array, area: Size) -> Array:
-    """The corners that a box must stay within to be entire. The frame's own edges cut nothing."""
+    """The bounds that a box must stay within to count as uncut. The frame's own edges cut nothing."""
     inward = np.array([1, 1, -1, -1])
     seams = tile + inward * _AT_THE_SEAM * np.tile(tile[2:] - tile[:2], 2)
     return np.asarray(np.where(tile == (0, 0, *area), -inward * np.inf, seams))
@@ -110,6 +110,6 @@ def _line_up(box: Array, others: Array) -> Array:
 
 
 def _line_up_rotated(corners: Array, others: Array) -> Array:
-    """The same along the box's own sides, since a seam cuts it at a slant."""
+    """`_line_up` along the box's own sides, since a seam cuts a rotated box at a slant."""
     places = rotated.within(corners, others)
     return _line_up(np.array([0, 0, 1, 1]), np.hstack([places.min(axis=1), places.max(axis=1)]))

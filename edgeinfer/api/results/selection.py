@@ -1,4 +1,4 @@
-"""From all that a decoder offers to what the user asked for."""
+"""Filtering and ranking a decoder's candidates by the user's options."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Selection:
 
 
 EVERYTHING = Selection(threshold=0.001, top_k=1000)
-"""For comparing results, which an answer just at the user's threshold mustn't upset."""
+"""The selection for comparing results, so that an answer near the user's threshold can't cause a mismatch."""
 
 
 def non_maximum_suppression(found: Detections, wanted: Selection) -> Array:
@@ -45,17 +45,17 @@ def non_maximum_suppression(found: Detections, wanted: Selection) -> Array:
 
 @dataclass(frozen=True)
 class Postprocessing:
-    """What a decoded result needs to become the user's."""
+    """The settings and steps that turn a decoded result into the final one."""
 
     wanted: Selection
     labels: Sequence[str] | None = None
     to_picture: Transform = field(default_factory=Transform)
     suppress_overlaps: Callable[[Detections, Selection], Array | slice] = non_maximum_suppression
     finish_rows: Callable[[Detections], Detections] = lambda found: found
-    """These two are the decoder's."""
+    """`suppress_overlaps` and `finish_rows` come from the decoder."""
 
     def ranked(self, scores: Array, class_ids: Array) -> Array:
-        """The positions of the wanted answers, best first. Raises `ModelError` for what are no probabilities."""
+        """The positions of the wanted answers, best first. Raises `ModelError` if the scores aren't probabilities."""
         if len(scores) and not (scores.min() >= -_SCORE_SLACK and scores.max() <= 1 + _SCORE_SLACK):
             raise ModelError(
                 f"it gave scores from {scores.min():.3g} to {scores.max():.3g}, which are not probabilities; "

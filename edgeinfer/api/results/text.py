@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 
 class _CharacterVote(Vote):
-    """First on the length, and then on each place. So readings that each have another character wrong still agree."""
+    """Votes on the length, and then on each position, so readings with different wrong characters still agree."""
 
     def __init__(self) -> None:
         self._lengths: dict[int, float] = defaultdict(float)
@@ -43,7 +43,7 @@ class _CharacterVote(Vote):
         return min(first - second for first, second, *_ in ranked) / self._count
 
     def winner(self, wanted: Selection) -> Text:
-        """Its score is that of the readings, times the share of them that agree on its most doubtful character."""
+        """The score is the readings' weighted mean, times the share that agree on the most disputed character."""
         if not (places := self._leading_places()):
             return Text("", 0)
         total = sum(self._lengths.values())
@@ -57,7 +57,7 @@ class _CharacterVote(Vote):
 
 @dataclass(frozen=True)
 class Text(Result):
-    """One line, as it was read. It is empty if nothing was, or if its score is below the threshold."""
+    """One line of text. `text` is empty if nothing was read, or if the score is below the threshold."""
 
     kind: ClassVar[str] = "text"
     state_readings = (Reading(("text",), "text"),)

@@ -15,12 +15,12 @@ class Transform:
     """A point goes to `point * scale + offset`, as from a model's input to a crop, or from a crop to its frame."""
 
     turns: ClassVar[bool] = False
-    """Whether it may also rotate, so that only `points` and `boxes` say where something goes."""
+    """Whether the transform may rotate. If so, use `points` and `boxes`, and not `scale` and `offset`."""
 
     scale: tuple[float, float] = (1, 1)
     offset: tuple[float, float] = (0, 0)
     bounds: Size | None = None
-    """The picture that it leads to, if boxes are to be clipped to it."""
+    """The size of the target picture, if boxes are to be clipped to it."""
 
     def points(self, points: Array) -> Array:
         """float32, of the same shape. The last axis is x and y."""

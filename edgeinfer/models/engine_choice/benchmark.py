@@ -33,7 +33,7 @@ _LEAST_DEADLINE_SECONDS = 12
 
 
 class EngineBenchmark:
-    """Given `seconds` for each timing, it is thorough: it gives up on no choice for being slow."""
+    """Runs the trials. With `seconds` for each timing, no choice is abandoned early for being slow."""
 
     def __init__(
         self, found: FoundModel, registry: Registry, frames: Sequence[Array], seconds: float | None = None
@@ -44,7 +44,7 @@ class EngineBenchmark:
         self._longest_trial = 0.0
         self.ran_out_of_time = False
         self._expected: Sequence[Reference] = ()
-        if bundle:  # Its answers hold for its own card, whatever the user has overruled.
+        if bundle:  # The self-test's answers are for the bundle's own card, so the user's overrides are dropped.
             kept = {key: getattr(found.options, key) for key in ("backend", "device", "precision", "backend_options")}
             self._found = replace(found, options=ModelOptions(**kept))
             self._pictures, self._expected = [self_test_picture(bundle)], [self_test_reference(bundle)]
@@ -64,7 +64,7 @@ class EngineBenchmark:
         return Ranking(entries=tuple(self._entries), reference=self._reference)
 
     def _choices(self) -> Iterator[EngineChoice]:
-        """The plain ones go first, so that the reference is a CPU in the file's own precision."""
+        """Default devices and precisions come first, so that the reference is a CPU in the file's own precision."""
         options = self._found.options
         pairs = list(filter(self._is_meant, candidates(self._found.files, options, self._registry)))
         free = options.device == "auto" and not options.backend_options

@@ -46,7 +46,7 @@ class MeasurementCache:
         self._own, self._unpinned = (_file_name((common, pins)) for pins in (self._pins, ("auto", "auto")))
 
     def read(self) -> Ranking | None:
-        """A measurement of every device and precision also serves a model that pins one, if it is the newer."""
+        """A measurement of all devices and precisions also serves a model that pins one. The newer file wins."""
         found = []
         for name in {self._own, self._unpinned}:
             with suppress(OSError, ValueError):

@@ -1,4 +1,4 @@
-"""From what the models are wanted for to their engines, and to one split of the cores for all of them."""
+"""Choosing each model's engine for a workload, and one split of the cores for all the models."""
 
 from __future__ import annotations
 
@@ -21,9 +21,9 @@ from edgeinfer.registry import Registry
 log = logging.getLogger(__name__)
 
 FEW_FRAMES = 100
-"""No more than this many are done sooner than a measurement could be."""
+"""Processing this many frames or fewer takes less time than measuring the engines."""
 
-# A trial leaves out decoding, which the usual split has room for, so another must win clearly.
+# A trial leaves out decoding, for which the usual split leaves room, so another split must win by this margin.
 _SPLIT_MARGIN = 0.15
 _MOST_FRAMES_COMPARED = 2
 
@@ -35,7 +35,7 @@ class Workload:
     sources: Collection[Source] = ()
     worth_measuring: Callable[[], bool] = lambda: False
     box_is_busy: bool = False
-    """A measurement is then used, and not kept."""
+    """If true, a new measurement is used but not cached."""
 
     @property
     def usual_budget(self) -> Budget:
@@ -50,7 +50,7 @@ def goal_for(sources: Collection[Source]) -> Goal:
 
 
 def has_other_split(model: Model, options: ModelOptions) -> bool:
-    """Whether one picture at a time and many at once are best served by two copies of it."""
+    """Whether the model needs one split of the cores for latency and another for throughput."""
     return model.backend.device == "cpu" and not options.threads and Budget.splits()[0] != Budget.for_one()
 
 
@@ -82,7 +82,7 @@ def ranking_for(found: FoundModel, registry: Registry, workload: Workload) -> Ra
             ranking = benchmark.run()
             if ranking.accepted:
                 _log_rejections(ranking)
-            # A refusal may be mended by an option. A model too slow to measure would be so at every start.
+            # Refusals aren't cached, since an option may fix them. Timeouts are, since they would recur at each start.
             if (ranking.accepted or benchmark.ran_out_of_time) and not workload.box_is_busy:
                 cache.write(ranking)
     return ranking if ranking and ranking.accepted else None
@@ -90,7 +90,7 @@ def ranking_for(found: FoundModel, registry: Registry, workload: Workload) -> Ra
 
 def student_ranking_for(found: FoundModel, registry: Registry, workload: Workload) -> Ranking | None:
     """A student answers most frames, and its best engine is often not its teacher's."""
-    with suppress(ModelError):  # Opening it says what is wrong.
+    with suppress(ModelError):  # Opening the student reports the fault.
         if student := find_student(found, registry):
             return ranking_for(student, registry, workload)
     return None

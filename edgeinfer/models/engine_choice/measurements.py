@@ -24,7 +24,7 @@ class Timing(PluginOptions):
     peak_mb: float
 
     def cost(self, goal: Goal) -> float:
-        """Seconds that a frame takes, or that it takes from the whole box."""
+        """Seconds per frame: the median latency, or the inverse of the throughput."""
         return self.p50_ms / 1000 if goal == "latency" else 1 / self.per_second
 
 

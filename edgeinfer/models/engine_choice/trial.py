@@ -23,7 +23,7 @@ from edgeinfer.registry import Registry
 TRIVIAL_MS = 1.0
 """No other engine or split can gain anything that matters on a model as fast as this."""
 
-_PONDEROUS_MS = 1000  # One burst and one split are all that there is time for.
+_PONDEROUS_MS = 1000  # A model this slow gets only one burst and one split.
 _BURSTS = 4
 _FAINT_SCORE = 0.05
 _STILL_IN_THE_RACE = 0.8
@@ -41,7 +41,7 @@ class Trial:
     seconds: float
     """For each budget."""
     to_beat: float | None
-    """The best throughput so far, or None to go through with all of it however slow it is."""
+    """The best throughput so far, or None to run the whole trial however slow it is."""
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""A student that answers in its teacher's place, for as long as the teacher's audits bear it out."""
+"""A small student model that answers in its teacher's place, while the teacher's audits agree with it."""

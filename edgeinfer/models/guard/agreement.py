@@ -1,4 +1,4 @@
-"""How far a student's boxes are its teacher's. `distill` and the guard judge by the same count."""
+"""How well a student's boxes agree with its teacher's. `distill` and the guard use the same measure."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ class Tally:
         return self
 
     def share(self, label: str | None = None) -> float:
-        """The lower of the shares that each keeps of the other's, for one label or for all."""
+        """The lower of recall and precision against the teacher, for one label or for all."""
 
         def count(counter: Counter[str]) -> int:
             return counter.total() if label is None else counter[label]

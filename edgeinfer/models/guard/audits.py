@@ -18,7 +18,7 @@ _UNSURE_SHARE = 0.3
 _MOST_CREDIT = 3
 """Audits that may be saved up, or owed."""
 _LONGEST_INTERVALS, _LONGEST_SECONDS = 3, 10
-"""After so long an audit needs no other cause."""
+"""After this many audit intervals or seconds, an audit is due even if nothing has changed."""
 # Doubt is the sum of the wrong boxes beyond a usual share. It falls with each audit that has fewer.
 _USUAL_WRONG_SHARE = 0.1
 _MOST_STEP, _LEAST_RELIEF, _FOLLOWED_UP_STEP = 2.0, 0.25, 0.75
@@ -30,11 +30,14 @@ class Takeover(NamedTuple):
     since: float
     """On the monotonic clock."""
     needed_for: float = 0
-    """Seconds to the last audit that bore it out. Behind a gate, the frames that end it may be long in coming."""
+    """Seconds from `since` to the last audit that confirmed the takeover.
+
+    Behind a gate, the frames that would end it may come much later.
+    """
 
 
 class Audits:
-    """Its guard's lock is held while it is used."""
+    """Not thread-safe: the guard holds its lock around every call."""
 
     def __init__(self, audit_every: int, taught: Collection[str], learnt: Scene) -> None:
         self.takeover: Takeover | None = None

@@ -39,7 +39,7 @@ class Scene(NamedTuple):
         return np.count_nonzero(changed) / changed.size
 
     def difference_from(self, learnt: Scene) -> str | None:
-        """In words, if it is plain."""
+        """A description of how this scene clearly differs from the learnt one, or None."""
         light = (float(self.cells.mean()) + 1) / (float(learnt.cells.mean()) + 1)
         if not 1 / _OTHER_LIGHT < light < _OTHER_LIGHT:
             return f"the scene is much {'darker' if light < 1 else 'brighter'} than the one that the student learnt"

@@ -25,6 +25,6 @@ class Reference(NamedTuple):
         return Reference(result.self_test_answer(), result.strongest_score())
 
     def relative_difference(self, found: Result) -> float | None:
-        """Weak answers are scaled up, or any two would pass. None if nothing at all was expected."""
+        """The difference, scaled up for weak answers, which would otherwise all pass. None if nothing was expected."""
         scale = 1 if self.strongest_score is None else min(1, self.strongest_score / _CLEAR_SCORE)
         return found.difference_from(self.answer) / scale if scale else None

@@ -39,7 +39,7 @@ def open_compiled(candidate: Candidate, settings: object, opener: Opener) -> Bac
     if os.path.isdir(kept):  # noqa: PTH112 (pathlib raises)
         try:
             return _open_kept(opener, kept)
-        except ModelError as error:  # It stays until another is ready, since the device may only be late.
+        except ModelError as error:  # The folder is kept until its replacement is ready: the device may be starting.
             log.warning("what was compiled for %s can't be used: %s", name, error)
     with _draft_beside(kept) as folder:
         draft = Path(folder)
@@ -78,7 +78,7 @@ def _open_and_run(opener: Opener, cache: Path) -> Backend:
 
 
 def _compile_in_child(opener: Opener, cache: Path) -> None:
-    """An engine may hold Python's lock all the while, and the daemon could then answer neither systemd nor signals."""
+    """An engine may hold the GIL while it compiles, and the daemon could then answer neither systemd nor signals."""
     try:
         refusal = call_in_child(_compile, opener, cache, seconds=COMPILE_SECONDS)
     except ChildFailedError as error:

@@ -81,7 +81,7 @@ def engines_for(options: ModelOptions, registry: Registry) -> list[type[Backend]
         known = dict.fromkeys(name for each in named for name in each.devices)
         owner = "any backend" if options.backend == "auto" else options.backend
         raise OptionError("device", f"not a device of {owner}; {suggest(device, ['auto', *known])}")
-    # Options of its own show which backend is meant. If none takes them, the first tried will say so.
+    # Prefer the backends that accept all of `backend_options`. If none does, the first one tried reports the fault.
     able = [each for each in able if options.backend_options.keys() <= each.Options.model_fields.keys()] or able
     return sorted(able, key=lambda each: -each.priority)
 
@@ -156,6 +156,6 @@ def most_telling(errors: Sequence[ModelError]) -> ModelError:
     """One error for candidates that all failed, in order of preference."""
     if late := [error for error in errors if isinstance(error, DeviceUnavailableError)]:
         return DeviceUnavailableError(". ".join(dict.fromkeys(map(str, late))))
-    # That a later engine fails too is no news, but that an earlier one isn't installed may be the fix.
+    # A later engine's failure adds nothing, but installing a missing earlier engine may be the fix.
     tried = next((n for n, error in enumerate(errors) if not isinstance(error, EngineUnavailableError)), 0)
     return errors[0] if tried == 0 else ModelError(f"{errors[0]}. Also, {errors[tried]}")

@@ -64,7 +64,7 @@ class Model:
         self.measured = False
         """Whether a measurement chose its engine."""
         self.guard: Guard | None = None
-        """If it is a teacher, whose student answers for whole frames. Its own methods for crops never ask that."""
+        """Set for a teacher whose student answers for whole frames. Crops always go to the teacher."""
         self.region = options.region
         self.extra_inputs = ExtraInputs(facts.get("extra_inputs", {}), options.values)
         self._options = options
@@ -73,7 +73,7 @@ class Model:
         sample = warm_up(runner, self.feed)
         self.output_shapes = tuple(output.shape for output in sample.outputs)
         self.decoder = build_decoder(runner, family, sample, facts)
-        if self.decoder.corrections:  # They may say that it is a relative, which is fed otherwise.
+        if self.decoder.corrections:  # They may reveal a variant that needs other preprocessing.
             self.feed = replanned(self.feed, facts)
         self.constant_inputs = runner.constants
         decoded = self.decoder.decode(sample.outputs, EVERYTHING.threshold)
@@ -96,7 +96,7 @@ class Model:
         steps = Postprocessing(EVERYTHING, self.labels, Transform(), lambda *_: slice(None), finish)
         finished = decoded.postprocessed(steps)
         self.columns = tuple(finished.columns) if isinstance(finished, Detections) else ()
-        """The names of what each of its boxes has besides, such as `mask`."""
+        """The names of the columns that its boxes have, such as `mask`."""
 
     def close(self) -> None:
         """Release the engine and its device. It can't be run afterwards."""

@@ -31,7 +31,7 @@ class Runner:
         extra_inputs: Mapping[str, ExtraInput],
         constants: Mapping[str, float] = MappingProxyType({}),
     ) -> None:
-        """It owns the backend from here on, and closes it at the latest when it is itself collected."""
+        """The runner owns the backend, and closes it on `close` or when it is garbage-collected."""
         self._close_backend = weakref.finalize(self, _close, backend)
         self._close_backend.atexit = False  # Other threads may still be in the engine then.
         self._lock = threading.Lock()
@@ -65,14 +65,14 @@ class Runner:
 
     @contextmanager
     def outputs(self, tensor: Array, extras: Array | None = None) -> Iterator[list[Array]]:
-        """float32, for one picture. They may be the engine's own memory, so they hold only in this block."""
+        """float32 outputs for one picture. They may be the engine's own memory, valid only inside this block."""
         with self._run(tensor, extras) as outputs:
             # A model that was exported for a larger batch has the picture in its first place.
             yield [each[:1] if each.shape[:1] == tensor.shape[:1] else each for each in outputs]
 
     @contextmanager
     def batch_outputs(self, tensor: Array, count: int, extras: Array | None = None) -> Iterator[list[list[Array]]]:
-        """The same for each of the first `count` pictures."""
+        """Like `outputs`, for each of the first `count` pictures."""
         with self._run(tensor[:count] if self.backend.any_batch else tensor, extras) as outputs:
             yield [[each[slot : slot + 1] for each in outputs] for slot in range(count)]
 
@@ -130,7 +130,7 @@ def _call(session: Session, inputs: Sequence[Array]) -> list[Array]:
 
 
 def _place_of_extras(inputs: Sequence[TensorSpec], declared: Mapping[str, ExtraInput]) -> int | None:
-    """Converters reorder inputs, so this one is known by its shape."""
+    """The index of the extra-inputs tensor. Converters reorder inputs, so it is found by its shape."""
     places = [n for n, spec in enumerate(inputs) if spec.shape[1:] == (len(declared),)]
     if declared and (len(inputs), len(places)) != (2, 1):
         raise ModelError(f"extra_inputs calls for a second input [1,{len(declared)}], which it lacks; correct the key")

@@ -51,7 +51,7 @@ def card_beside(model: Path) -> Card | None:
 def check_card(kind: type[C], document: Document) -> C:
     data = {} if document.data is None else document.data
     if isinstance(data, dict) and str(data.get("format", FORMAT)) != str(FORMAT):
-        # A newer format's keys would only add noise.
+        # The keys of a newer format would only add misleading faults.
         validate(Card, {"format": data["format"]}, document.problems)
         document.problems.raise_if_any()
     document.require_values()

@@ -92,7 +92,7 @@ def _keypoints(value: Any) -> int | tuple[str, ...]:
     if not (isinstance(names, list | tuple) and all(isinstance(each, str) and each for each in names) and names):
         raise ValueError("expected a list of names, or the number of points")
     if len(set(names)) < len(names):
-        raise ValueError("each name may stand only once")
+        raise ValueError("each name may appear only once")
     return tuple(names)
 
 
@@ -122,7 +122,7 @@ def _tiles(value: Any) -> Size | str:
 
 
 def _paired(value: Any) -> Any:
-    """x1, y1, x2, y2 will do for two points."""
+    """Accept a flat x1, y1, x2, y2 as two points."""
     value = value.split(",") if isinstance(value, str) else value
     is_flat = isinstance(value, list | tuple) and len(value) == 4 and not isinstance(value[0], list | tuple)
     return [value[:2], value[2:]] if is_flat else value
@@ -163,12 +163,14 @@ class ExtraInput(PluginOptions):
 
 
 class CardKeys(PluginOptions):
-    """How a model is fed and decoded. What is left out is taken from the next in precedence."""
+    """How a model is fed and decoded. A key that is left out is taken from the next source in precedence."""
 
     family: str | None = Field(default=None, description="The decoder, such as classifier, yolov8 or ssd.")
     task: str | None = Field(default=None, description="For a YOLO that doesn't say: detect, segment, pose or obb.")
     input_size: InputSize | None = Field(default=None, description="WIDTHxHEIGHT, for a model that takes any size.")
-    layout: Layout | None = Field(default=None, description="Needed only where the input's shape fits both.")
+    layout: Layout | None = Field(
+        default=None, description="The input's axis order. Needed only if its shape fits both."
+    )
     resize: Literal[ResizeMode, FollowingMode] | None = Field(
         default=None, description="How a picture is fitted to the input."
     )
@@ -177,7 +179,9 @@ class CardKeys(PluginOptions):
     )
     color: Color | None = Field(default=None, description="The channels that the model takes.")
     normalize: Normalize | None = Field(default=None, description="How pixels from 0 to 255 are scaled.")
-    box_units: Literal["pixels", "normalized"] | None = Field(default=None, description="Of a detector's output.")
+    box_units: Literal["pixels", "normalized"] | None = Field(
+        default=None, description="The units of the boxes in a detector's output."
+    )
     activation: Literal["softmax", "sigmoid", "none"] | None = Field(
         default=None, description="What turns a classifier's output into probabilities."
     )
@@ -202,7 +206,7 @@ class CardKeys(PluginOptions):
     extra_inputs: dict[str, ExtraInput] | None = Field(
         default=None, description="The numbers in the model's second input, in order."
     )
-    decoder_options: dict[str, Any] | None = Field(default=None, description="Keys of the family's own.")
+    decoder_options: dict[str, Any] | None = Field(default=None, description="Options specific to the model's family.")
 
     def stated(self) -> dict[str, Any]:
         return {key: value for key in CardKeys.model_fields if (value := getattr(self, key)) is not None}
@@ -211,22 +215,22 @@ class CardKeys(PluginOptions):
 class ModelOptions(CardKeys):
     backend: str = Field(default="auto", description="auto, onnxruntime, openvino, tflite, ncnn, or a plugin.")
     device: str = Field(default="auto", pattern=r"^[a-z][a-z0-9_-]*(:\d+)?$", description="Such as cpu, cuda:1 or npu.")
-    precision: Precision = Field(default="auto", description="The arithmetic. One that cannot be had is an error.")
-    threads: Annotated[int, Field(ge=1, le=256)] | None = Field(
-        default=None, description="For each inference. Default: the usable cores, shared among the workers."
+    precision: Precision = Field(
+        default="auto", description="The arithmetic precision. An unavailable one is an error."
     )
-    backend_options: dict[str, Any] = Field(default={}, description="Keys of the backend's own.")
+    threads: Annotated[int, Field(ge=1, le=256)] | None = Field(
+        default=None, description="Threads per inference. Default: the usable cores, shared among the workers."
+    )
+    backend_options: dict[str, Any] = Field(default={}, description="Options specific to the backend.")
     iou: Fraction | None = Field(
         default=None,
-        description="Of two boxes that overlap more than this, the weaker goes. Default: 0.65, or the family's own.",
+        description="NMS drops the weaker of two boxes whose IoU is above this. Default: 0.65, or the family's own.",
     )
     agnostic_nms: bool = Field(default=False, description="Let boxes of different classes suppress each other.")
-    max_detections: int = Field(default=300, ge=1, description="At most the 5,000 best boxes enter NMS.")
-    classes: OneOrMore[str] | None = Field(default=None, description="Keep only these, by name or id.")
+    max_detections: int = Field(default=300, ge=1, description="The most boxes kept. At most the 5,000 best enter NMS.")
+    classes: OneOrMore[str] | None = Field(default=None, description="Keep only these classes, by name or id.")
     top_k: int = Field(default=5, ge=1, description="How many classes a classifier reports.")
-    values: dict[str, float] = Field(
-        default={}, description="Constants for extra inputs. They go before a file's EXIF."
-    )
+    values: dict[str, float] = Field(default={}, description="Constants for extra inputs. They override a file's EXIF.")
     region: Rectangle | None = Field(default=None, description="See only this part of the frame: two opposite corners.")
     tiles: Tiles | None = Field(default=None, description="Also run on overlapping tiles: `auto`, or COLUMNSxROWS.")
     tile_overlap: float = Field(

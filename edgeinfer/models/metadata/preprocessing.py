@@ -96,7 +96,7 @@ def plan_feed(spec: TensorSpec, facts: Facts, *, is_open: bool = False) -> Feed:
         facts.add("torchvision's convention", {"crop_fraction": 224 / 256})
     channels = 1 if facts["color"] == "grey" else 3
     if not {len(gain), len(offset)} <= {1, channels}:
-        raise ModelError(f"normalize has several values, and the model {channels} channels; give 1 or {channels}")
+        raise ModelError(f"normalize has several values, but the model has {channels} channels; give 1 or {channels}")
     gains, offsets = (tuple(np.broadcast_to(each, channels).tolist()) for each in (gain, offset))
     crop_fraction = facts.get("crop_fraction", 1)
     return Feed(spec, facts["layout"], facts["color"], facts["resize"], gains, offsets, crop_fraction, is_open)

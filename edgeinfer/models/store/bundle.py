@@ -23,7 +23,7 @@ from edgeinfer.models.metadata.labels import shifted_labels
 CARD_NAME = "model.yaml"
 STUDENT_FOLDER = "student"
 LEARNT = "learnt.u64"
-"""The digest of each picture that it was trained on, as little-endian integers."""
+"""The file of training-picture digests, stored as little-endian 64-bit integers."""
 
 
 class Expected(PluginOptions):
@@ -54,7 +54,7 @@ class SelfTest(PluginOptions):
 
     @staticmethod
     def keys_for(answer: Json) -> Json:
-        """What fits a key of its own goes there, where every release reads it."""
+        """Store an answer under `answers` or `embedding` where it fits, since every release reads those keys."""
         own = {}
         for key, value in answer.items():
             with suppress(ValidationError):

@@ -1,4 +1,4 @@
-"""Models that can be had by name. Each comes from its maker, under Apache-2.0."""
+"""Models that can be downloaded by name. Each comes from its maker, under Apache-2.0."""
 
 from __future__ import annotations
 

@@ -19,7 +19,10 @@ _MOST_REDIRECTS = 5
 
 
 def download_model(repo: str, revision: str, file: Path, companions: Sequence[Path], folder: Path) -> None:
-    """The file, and those of `companions` that the hub has. It comes last, so that it vouches for them."""
+    """Download the file, and those `companions` that the hub has.
+
+    The main file comes last, so that its presence means a complete download.
+    """
     endpoint = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
 
     def locate(name: Path) -> tuple[Request, str]:

@@ -25,7 +25,7 @@ class ModelLocation:
 
 
 def locate(reference: str, folder: Path, formats: Collection[type[Format]]) -> ModelLocation:
-    """A path, relative to `folder`, goes before a catalogue name."""
+    """A path, relative to `folder`, takes precedence over a catalogue name."""
     path = folder / (Path(reference).expanduser() if reference.startswith("~/") else reference)
     if not path.exists():
         if reference in CATALOGUE:

@@ -36,7 +36,7 @@ def require_free(folder: Path) -> None:
 def steadiest_picture(
     reference: Model, models: Sequence[Model], pictures: Sequence[Array]
 ) -> tuple[Array, list[float]]:
-    """For a self-test: the one on which the models differ least from the reference, and by how much each does."""
+    """For a self-test: the picture on which the models differ least from the reference, and each one's difference."""
 
     def gaps(picture: Array) -> list[float]:
         expected = reference.infer(picture, EVERYTHING).self_test_answer()
@@ -84,12 +84,12 @@ def move_into_place(staged: Path, folder: Path) -> None:
     if not folder.exists():
         staged.replace(folder)
         return
-    for path in sorted(staged.iterdir(), key=lambda each: each.name == CARD_NAME):  # It is no bundle until the last.
+    for path in sorted(staged.iterdir(), key=lambda each: each.name == CARD_NAME):  # The card makes it a bundle.
         shutil.move(path, folder)
 
 
 def add_student(folder: Path, student: Student) -> None:
-    """For a bundle into which its student's has been written."""
+    """Add the student, already written to the bundle's `student` folder, to the bundle's card."""
     files = sorted(path for path in (folder / STUDENT_FOLDER).rglob("*") if path.is_file())
     card = yaml.safe_load((folder / CARD_NAME).read_bytes())
     card["sha256"] |= {str(path.relative_to(folder)): sha256_of(path) for path in files}
