@@ -1,4 +1,4 @@
-"""Waiting only so long for a call that takes no time-out."""
+"""Running a blocking call on a thread, so that the caller can wait for it with a time-out."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def in_background(call: Callable[[], T], thread_name: str) -> Future[T]:
-    """Not in an executor, whose threads Python waits for when it exits."""
+    """Runs `call` on a daemon thread. An executor's threads would keep Python from exiting."""
     future: Future[T] = Future()
 
     def run() -> None:

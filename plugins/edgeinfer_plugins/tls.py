@@ -1,4 +1,4 @@
-"""Whom a TLS client trusts, and what to say when a server isn't among them."""
+"""TLS client contexts, and the error messages for an untrusted certificate."""
 
 from __future__ import annotations
 

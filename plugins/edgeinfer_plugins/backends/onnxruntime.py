@@ -138,7 +138,7 @@ class OnnxRuntime(Backend):
         settings.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Without this, 8-bit products overflow on x86 processors that lack VNNI.
         settings.add_session_config_entry("session.x64quantprecision", "1")
-        # A memory pattern is a second block beside the first run's, and makes later runs no faster.
+        # A memory pattern allocates a second block of memory, and makes later runs no faster.
         settings.enable_mem_pattern = False
         settings.log_severity_level = _ERRORS_ONLY
         # Weights in files of their own are otherwise mapped, and would change if a new model were copied over them.
@@ -182,7 +182,7 @@ def _explain(error: Exception) -> str:
 
 
 def _reason(error: Exception) -> str:
-    """Without the C++ file names and signatures."""
+    """The error's text, without C++ file names and signatures."""
     text = " ".join(str(error).split()).rpartition(" failed:")[2]
     return re.sub(r"\[ONNXRuntimeError\] : \d+ : \w+ :|\S+\.(?:cc|h):\d+ .*?\)(?: \[with .*?\])?", "", text).strip(
         " ."

@@ -40,7 +40,7 @@ class OpenVino(Backend):
     def __init__(self, file: ModelFile, setup: EngineSetup, options: PluginOptions) -> None:
         self._ov = _import()
         core = self._ov.Core()
-        core.set_property({"ENABLE_MMAP": False})  # Or copying a new model over this one would change it as it runs.
+        core.set_property({"ENABLE_MMAP": False})  # Otherwise overwriting the file would change the running model.
         self.device = "cpu" if setup.device == "auto" else setup.device
         target = _find(core, self.device)
         arithmetic = _arithmetic(core, target, setup.precision)
@@ -109,7 +109,7 @@ def _precisions(core: Any, target: str) -> tuple[str, ...]:
 
 
 def _arithmetic(core: Any, target: str, wanted: str) -> str:
-    """Left to itself, OpenVINO takes half precision wherever it can, and answers differ from box to box."""
+    """The precision to compute in. OpenVINO's default is half precision where possible, so results vary by machine."""
     usable = _precisions(core, target)
     if wanted in ("auto", "int8"):
         return usable[0]

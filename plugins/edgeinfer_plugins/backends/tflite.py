@@ -48,8 +48,12 @@ except Exception as error:
 
 
 class TfLiteOptions(PluginOptions):
-    delegate: str | None = Field(default=None, description="An external delegate's library, by name or absolute path.")
-    delegate_options: dict[str, str] = Field(default={}, description="Passed to the delegate as they are.")
+    delegate: str | None = Field(
+        default=None, description="The shared library of an external TFLite delegate, by name or absolute path."
+    )
+    delegate_options: dict[str, str] = Field(
+        default={}, description="Settings that are passed unchanged to the delegate."
+    )
 
 
 class TfLite(Backend):
@@ -60,7 +64,7 @@ class TfLite(Backend):
     priority = 20
     distributions = ("ai-edge-litert", "tflite-runtime")
     _in_use: ClassVar[WeakValueDictionary[tuple[str, str], Any]] = WeakValueDictionary()
-    """An Edge TPU serves one process, so once this one has it, a trial in a child would fail."""
+    """Loaded delegates. Only one process can open an Edge TPU, so a second trial in a child process would fail."""
 
     def __init__(self, file: ModelFile, setup: EngineSetup, options: TfLiteOptions) -> None:
         self._lite = _import()
@@ -101,7 +105,7 @@ class TfLite(Backend):
 
     def _interpreter(self) -> Any:
         try:
-            # By content: a file is mapped into memory, and replacing it would crash the daemon.
+            # Pass the bytes: a path would be memory-mapped, and replacing the file would crash the daemon.
             interpreter = self._lite.Interpreter(
                 model_content=self._file.path.read_bytes(),
                 num_threads=self._setup.threads,
@@ -166,7 +170,7 @@ def _choose_device(file: ModelFile, wanted: str, options: TfLiteOptions) -> str:
 
 
 def _trial(lite: Any, library: str, options: dict[str, str], model: str) -> str | None:
-    """What goes wrong with a delegate, if anything. In a child, because a mismatched one can segfault."""
+    """Returns why a delegate fails, or None. It runs in a child process, because a mismatched delegate can segfault."""
     command = [sys.executable, "-c", _TRIAL, lite.__name__, library, json.dumps(options), model]
     try:
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=_TRIAL_SECONDS)

@@ -15,7 +15,7 @@ def sigmoid(logits: Array) -> Array:
 
 
 def logit(threshold: float) -> float:
-    """A little less than the logit whose sigmoid this is, so that no rounding loses a score."""
+    """The inverse of `sigmoid`, lowered slightly so that rounding never drops a score that is at the threshold."""
     return math.log(max(threshold, 1e-30) / max(1 - threshold, 1e-30)) - 1e-4
 
 

@@ -1,4 +1,4 @@
-"""Classifiers: one probability or logit for each class, or a single one for the second of two."""
+"""Classifiers: one probability or logit for each class. A binary model may give only that of its second class."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ class Classifier(Decoder):
 
 
 def _in_own_order(head: Head) -> list[Metadata]:
-    """A model that gives each score under a name is right about it, however a label file is sorted."""
+    """If the model names its own scores, that order overrides a label file with the same names in another order."""
     own, given = (tuple(head.facts.get(key, ())) for key in ("score_names", "labels"))
     if given == own or sorted(given) != sorted(own) or head.facts.get("label_offset"):
         return []

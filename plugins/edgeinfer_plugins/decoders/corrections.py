@@ -11,7 +11,7 @@ BACKGROUND = "background"
 
 
 def as_relative(head: Head, evidence: str, **usual: Any) -> list[Metadata]:
-    """Replaces the family's defaults with a relative's, and leaves what anybody stated."""
+    """Replaces the family's assumed defaults with those of a related model. Stated values are kept."""
     values = {key: value for key, value in usual.items() if key in head.assumed}
     return [Metadata(evidence, values)] if values else []
 

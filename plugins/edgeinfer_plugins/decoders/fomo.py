@@ -54,7 +54,7 @@ class Fomo(Decoder):
         return softmax(cells) if self._gives_logits else cells
 
     def _objects(self, scores: Array, class_id: int, threshold: float) -> Detections:
-        """Cells that touch, also at a corner, are one object with the best one's score."""
+        """Adjacent cells, diagonal ones included, form one object, which takes their highest score."""
         is_peak = (scores == cv2.dilate(scores, np.ones((3, 3), np.uint8))) & (scores > 0)
         taken = ~(scores < threshold) & (~(scores < _LEAST_JOINED) | is_peak)
         count, owners, stats, _ = cv2.connectedComponentsWithStats(taken.astype(np.uint8), connectivity=8)

@@ -1,4 +1,4 @@
-"""What the YOLO families share: their grids, and checks that a head is what it is taken for."""
+"""What the detector families share: their grids, and checks that a model's outputs fit the family."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ ULTRALYTICS_FEED = MappingProxyType(
     {"input_size": Size(640, 640), "resize": "letterbox", "color": "rgb", "normalize": "unit"}
 )
 MASK_CHANNELS = 32
+LARGEST_LOG_SIZE = 20  # Keeps `exp` of a box's size from overflowing.
 
 _STRIDE_SETS = ((8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32))
 _SCORE_SLACK = 0.05  # Quantisation can carry a score a little past its bounds.
@@ -35,13 +36,13 @@ def strides_for(size: Size, rows: int, per_cell: int = 1) -> tuple[int, ...] | N
 
 
 def channel_axes(shape: Shape, size: Size) -> list[int]:
-    """Of a map of the input: 1 if it may be [1, C, rows, columns], and 3 if it may be [1, rows, columns, C]."""
+    """A feature map's possible channel axes: 1 for [1, C, rows, columns], and 3 for [1, rows, columns, C]."""
     grid_by_axis = {1: shape[2:], 3: shape[1:3]} if len(shape) == 4 else {}
     return [axis for axis, (rows, columns) in grid_by_axis.items() if rows * size.width == columns * size.height]
 
 
 def prototypes_at(head: Head) -> int | None:
-    """The output that masks are made from. Old exports give the head's coarser maps beside it."""
+    """The index of the output with the mask prototypes. Old exports also give the head's coarser maps."""
     cells = {
         place: math.prod(shape) // shape[axis]
         for place, shape in enumerate(head.shapes)
@@ -52,7 +53,7 @@ def prototypes_at(head: Head) -> int | None:
 
 
 def table_at(head: Head) -> int:
-    """The output that has the boxes. Converters may put the prototypes before it."""
+    """The index of the output with the boxes. Converters may put the prototypes before it."""
     return int(len(head.shapes) > 1 and prototypes_at(head) == 0)
 
 
@@ -81,7 +82,7 @@ def unstated_task(task: str) -> ModelError:
 
 
 def explain_separate_boxes(head: Head) -> str | None:
-    """A table of scores has the outline of a YOLO head, and only the boxes beside it give it away."""
+    """An error text if boxes and scores are separate outputs. The scores alone would look like a YOLO head."""
     tables = [shape for shape in head.shapes if len(shape) == 3]
     if not any(one == (*other[:2], 4) and one != other for one in tables for other in tables):
         return None
@@ -100,6 +101,11 @@ def refuse_other_outputs(head: Head, *, takes_masks: bool = False) -> None:
 
 def are_scores(values: Array) -> bool:
     return bool(values.min(initial=0) >= -_SCORE_SLACK and values.max(initial=0) <= 1 + _SCORE_SLACK)
+
+
+def are_ids(values: Array) -> bool:
+    """Whether all values are whole numbers, as class ids are."""
+    return bool((values == np.rint(values)).all())
 
 
 def are_quiet(channels: Array) -> Array:
@@ -121,7 +127,7 @@ def rises_with(values: Array, others: Array, correlation: float = 0.8) -> bool:
 
 
 def passing(scores: Array, threshold: float) -> Array:
-    """The positions that reach the threshold. NaN is among them, so that the host reports it."""
+    """The flat indices of the scores that reach the threshold. NaN is included, so that the host reports it."""
     return np.flatnonzero(~(scores < threshold))
 
 

@@ -32,7 +32,7 @@ _ANCHORS = [0.573, 0.677, 1.87, 2.06, 3.34, 5.47, 7.88, 3.53, 9.77, 9.17]
 def read_metadata(
     entries: Mapping[str, Any], output_names: Sequence[str] = (), *, has_map: bool = False
 ) -> list[Metadata]:
-    """Case counts in neither keys nor values."""
+    """Keys and values are case-insensitive."""
     stated = {str(key).lower(): str(value).strip().lower() for key, value in entries.items()}
     facts: dict[str, Any] = {}
     if pixels := stated.get("image.bitmappixelformat"):
@@ -42,7 +42,7 @@ def read_metadata(
     # The exports that end in a map are older than the key for the range, and all take 0 to 255.
     scaling = _RANGES.get(stated.get("image.nominalpixelrange", "nominalrange_0_255" if pixels and has_map else ""))
     mean, std = (_numbers(stated.get(f"customvision.preprocess.normalize{key}")) for key in ("mean", "std"))
-    # Nothing says whether a mean and std are applied inside the graph, so then the user has to.
+    # The metadata doesn't say whether a mean and std are applied in the graph, so the user must set `normalize`.
     if scaling and set(mean) <= {0} and set(std) <= {1}:
         facts["normalize"] = scaling
     if stated.get("customvision.preprocess.resizemethod") == "stretch":

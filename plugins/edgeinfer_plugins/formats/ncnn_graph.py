@@ -25,7 +25,7 @@ class Layer:
 
     @property
     def input_channels(self) -> int | None:
-        """Of a convolution, as its weights imply them. None for any other layer."""
+        """A convolution's input channels, worked out from its number of weights. None for any other layer."""
         if self.type not in ("Convolution", "ConvolutionDepthWise") or len(self.inputs) != 1:
             return None
         filters, width, weights, groups = self.number(0), self.number(1), self.number(6), self.number(7, 1)
@@ -80,5 +80,5 @@ def _layer(words: Sequence[str]) -> Layer:
 
 
 def _place(blob: str) -> int:
-    """Of pnnx's in0, in1... and out0, out1..., which the file has in the order in which they are computed."""
+    """The number in pnnx's names in0, in1... and out0, out1... The file lists them in the order of computation."""
     return int(numbered[1]) if (numbered := re.fullmatch(r"(?:in|out)(\d+)", blob)) else 0

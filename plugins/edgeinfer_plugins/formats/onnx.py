@@ -48,7 +48,7 @@ class OnnxFormat(Format):
     @classmethod
     def read(cls, path: Path, data: mmap) -> ModelInfo:
         model = list(fields(memoryview(data)))
-        if not {_MODEL_GRAPH, _MODEL_OPSET} <= dict(model).keys():  # One that is cut between fields parses.
+        if not {_MODEL_GRAPH, _MODEL_OPSET} <= dict(model).keys():  # A truncated file may still parse.
             raise ValueError("no graph or no opset")
         outline = _Outline()
         outline.read(memoryview(data), "model")
@@ -79,7 +79,7 @@ class _Outline:
         self.operators: set[bytes] = set()
         self.weight_types: list[int | None] = []
         self.external_files: dict[str, int] = {}
-        """The least size of each."""
+        """For each external weights file, the minimum size in bytes."""
 
     def read(self, message: memoryview, kind: str) -> None:
         if kind in ("weights", "tensor"):

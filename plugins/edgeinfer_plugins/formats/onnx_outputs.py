@@ -77,7 +77,7 @@ def _before_map(graph: Fields) -> bytes:
 
 
 def _zip_map(graph: Fields) -> memoryview | None:
-    """With several, there is no telling which holds the answer."""
+    """The graph's ZipMap node. None if there are several, since any of them could hold the scores."""
     found = [item for number, item in graph if number == _GRAPH_NODE and texts(item, _NODE_OP_TYPE) == [ZIP_MAP]]
     return found[0] if len(found) == 1 else None
 

@@ -11,7 +11,7 @@ _FIXED_SIZES = {1: 8, 5: 4}
 
 
 def fields(message: memoryview) -> Iterator[tuple[int, Any]]:
-    """A number with an int, or with a view of its bytes."""
+    """Yields each field's number with its value: an int for a varint, and otherwise a view of its bytes."""
     position, end = 0, len(message)
     while position < end:
         # Most numbers take one byte, and a model has tens of thousands.
@@ -37,7 +37,7 @@ def texts(message: memoryview, field: int) -> list[str]:
 
 
 def integers(message: memoryview, field: int) -> Iterator[int]:
-    """Of a repeated field, packed or not."""
+    """The values of a repeated integer field, packed or not."""
     for item in (item for number, item in fields(message) if number == field):
         if isinstance(item, int):
             yield item

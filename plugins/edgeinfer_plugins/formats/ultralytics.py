@@ -77,7 +77,7 @@ def _keypoint_facts(shape: Any, names_by_class: Any) -> dict[str, Any]:
 
 
 def read_beside(model: Path) -> tuple[list[Metadata], list[Path]]:
-    """For the formats that can't hold the metadata: what its file says, and that file."""
+    """Reads metadata.yaml, for formats that can't embed metadata. Returns the metadata and the file."""
     if not (path := model.with_name(FILE_NAME)).is_file():
         return [], []
     entries = read_data(path)

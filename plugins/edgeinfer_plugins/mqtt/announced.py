@@ -20,12 +20,12 @@ log = logging.getLogger(__name__)
 
 
 class AnnouncedDevices:
-    """Those of one sink on one broker, each known by the topic of its config."""
+    """The devices that one sink has announced on one broker, each identified by its config topic."""
 
     def __init__(self, context: SinkContext, broker: str) -> None:
         self._folder = context.state_dir / "home_assistant" if context.state_dir else None
         self._broker = broker
-        # With the instance, a box that was cloned with its state folder leaves the original's device alone.
+        # The instance id stops a machine cloned with its state folder from removing the original's device.
         self._owner: Json = {"version": 1, "instance": context.instance_id, "sink": context.name, "broker": broker}
 
     def topics(self) -> list[str]:
@@ -38,7 +38,7 @@ class AnnouncedDevices:
         return found
 
     def add(self, topic: str) -> None:
-        """It takes the device over from any other sink."""
+        """Records the device as this sink's, even if another sink announced it before."""
         note = self._owner | {"topic": topic}
         if not (path := self._path(topic)) or _read(path) == note:
             return

@@ -28,7 +28,7 @@ class Announcer:
         self._hang_ups = 0
 
     def begin(self, connection: Connection) -> None:
-        """On each new connection."""
+        """Call this on each new connection."""
         self._remove_old_devices(connection)
         for topic in (self._discovery.config_topic, self._discovery.birth_topic) if self._discovery else ():
             if refusal := connection.try_subscribe(topic):
@@ -58,7 +58,7 @@ class Announcer:
         return None
 
     def _remove_old_devices(self, connection: Connection) -> None:
-        """Those from before discovery was switched off, or `device_id` or `discovery_prefix` changed."""
+        """Removes devices announced before discovery was switched off, or `device_id` or `discovery_prefix` changed."""
         current = {self._discovery.config_topic} if self._discovery else set()
         if current.issuperset(self._devices.topics()):
             return

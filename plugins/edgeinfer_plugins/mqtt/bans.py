@@ -1,4 +1,4 @@
-"""What a broker is known not to take. It outlives a connection, since some brokers refuse by hanging up."""
+"""Messages that a broker is known to refuse. Bans outlive a connection, since some brokers refuse by hanging up."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from edgeinfer.api import DeliveryError
 from edgeinfer_plugins.mqtt.errors import Code, HangUpError
 from edgeinfer_plugins.mqtt.topics import Publication
 
-_BAN_SECONDS = 15  # With the time for which a loss is shown, health is good within 45 s of a mended broker.
+_BAN_SECONDS = 15  # Short enough for health to recover within 45 s of the broker being fixed.
 _TRIALS = 3
 _SMALLEST_SIZE_LIMIT = 1024
 _ABOUT_THE_TOPIC = (Code.MALFORMED_PACKET, Code.NOT_AUTHORIZED, Code.BAD_TOPIC)
@@ -23,7 +23,7 @@ class _Ban(NamedTuple):
 
 
 class Bans:
-    """A ban covers one topic's messages from some size up. It lapses, so that a mended broker is noticed."""
+    """A ban covers one topic's messages above a size. It expires, so that a fixed broker is noticed."""
 
     def __init__(self) -> None:
         self._by_topic: dict[str, _Ban] = {}

@@ -57,7 +57,7 @@ class Connection:
 
     @property
     def in_doubt(self) -> list[Publication]:
-        """What may have caused a hang-up, oldest first."""
+        """The unconfirmed messages, oldest first. Any of them may have caused a hang-up."""
         return [*self._unconfirmed, *self._unanswered.values()]
 
     def publish(self, publications: Iterable[Publication]) -> list[str]:
@@ -96,7 +96,7 @@ class Connection:
         return str(answers[0]) if answers[0].is_failure else None
 
     def received(self) -> Iterator[Publication]:
-        """What has come so far."""
+        """Yields the messages received so far, without waiting."""
         while self._received:
             message = self._received.popleft()
             yield Publication(message.topic, message.payload, message.retain)
@@ -171,7 +171,7 @@ class Connection:
             self.last_refusal, self._pause = None, _FIRST_PAUSE_SECONDS
 
     def _learn_from(self, refusal: Any, publication: Publication) -> str:
-        """Bans what would be refused likewise. Returns the reason."""
+        """Bans messages that the broker would refuse for the same reason, and returns that reason."""
         if refusal.value == Code.NOT_AUTHORIZED:
             reason = f"the broker doesn't allow {publication.topic}; check its access rules"
             self._bans.add(publication.topic, reason)

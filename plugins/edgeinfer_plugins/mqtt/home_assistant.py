@@ -21,7 +21,7 @@ class Discovery:
         self.config_topic, self.birth_topic = f"{prefix}/device/{self._id}/config", f"{prefix}/status"
 
     def announcements(self, layout: Json, earlier: bytes) -> Iterator[Publication]:
-        """`earlier` is the config that the broker holds. Its entities that are no more are removed."""
+        """`earlier` is the config that the broker holds. Entities that it has and `layout` lacks are removed."""
         components = dict(self._components(layout["sources"]))
         config = {
             "dev": {

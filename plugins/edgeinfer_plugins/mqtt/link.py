@@ -26,7 +26,7 @@ from edgeinfer_plugins.tls import untrusted
 _WINDOW = 20
 _POLL_SECONDS = 0.25
 
-# Mosquitto answers so for its `message_size_limit`. The standard doesn't provide for it, so paho would hang up.
+# Mosquitto sends this code in a PUBACK for its `message_size_limit`. That is non-standard, so paho would hang up.
 ReasonCode.names[Code.TOO_LARGE]["Packet too large"].append(PacketTypes.PUBACK)
 
 
@@ -71,11 +71,11 @@ class Link:
 
     @property
     def is_silent(self) -> bool:
-        """Whether the answer to a ping is overdue. paho itself is content with any byte, however slowly they drip."""
+        """Whether the answer to a ping is overdue. paho's own check accepts any byte, even of a partial packet."""
         return self.client.keepalive > 0 and self._seconds_waited > self.client.keepalive + self._options.timeout
 
     def deadline(self) -> float:
-        """For work that starts now."""
+        """The deadline for an operation that starts now."""
         return time.monotonic() + self._options.timeout
 
     def wait_until(self, done: Callable[[], bool], deadline: float) -> None:
@@ -150,7 +150,7 @@ class Link:
         if isinstance(error, UnavailableError):
             return error
         fix = "check cert_file and key_file" if self._options.uses_tls else "if it wants TLS, use mqtts://"
-        return HangUpError(f"{address} hung up on the handshake; {fix}, and see that it has room for another client")
+        return HangUpError(f"{address} hung up on the handshake; {fix}, and check the broker's limit on clients")
 
     def _on_log(self, _client: Any, _data: Any, _level: int, text: str) -> None:
         if text.startswith("Received"):  # No other callback tells of a ping's answer.

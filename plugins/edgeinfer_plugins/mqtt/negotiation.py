@@ -1,4 +1,4 @@
-"""Finding the best terms on which a broker lets a client in."""
+"""Connecting with the best MQTT version, QoS and retain setting that a broker accepts."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ def negotiate(options: BrokerOptions, client_id: str, will: Publication | None) 
 
 
 def shortcomings(terms: Terms, will: Publication) -> Iterator[str]:
-    """What is weaker with this broker, for the log."""
+    """The guarantees that this broker can't give, as phrases for the log."""
     if terms.version == MQTTv311:
         yield "speaks only MQTT 3.1.1, so what it drops for its size limit or its access rules can't be counted"
     if terms.qos == 0:
@@ -42,7 +42,7 @@ def shortcomings(terms: Terms, will: Publication) -> Iterator[str]:
 
 
 def _guess_the_will(options: BrokerOptions, client_id: str, will: Publication, terms: Terms) -> Link:
-    """Under 3.1.1, a broker that doesn't like a will only hangs up."""
+    """Tries wills with weaker settings. Under MQTT 3.1.1, a broker refuses a will by hanging up without a reason."""
     Link(options, client_id, None, terms).close(cleanly=True)
     # The full terms come first again, in case the broker was only starting up.
     for weaker in (terms, terms._replace(retain=False), terms._replace(qos=0), terms._replace(retain=False, qos=0)):

@@ -23,16 +23,35 @@ def is_broker_address(uri: str) -> bool:
 
 
 class BrokerOptions(PluginOptions):
-    uri: str = Field(repr=False, description="mqtt://HOST[:PORT], or mqtts:// for TLS.")
-    username: _Text | None = Field(default=None, description="For the broker.")
-    password: SecretStr | None = Field(default=None, description="As it is, with nothing escaped.")
-    client_id: _Text | None = Field(default=None, description="Default: one that is unique to this box and config.")
-    ca_file: ExistingFile | None = Field(default=None, description="Default: the system's authorities.")
-    cert_file: ExistingFile | None = Field(default=None, description="A client certificate, in PEM.")
-    key_file: ExistingFile | None = Field(default=None, description="Its key, unless cert_file holds that too.")
-    key_password: SecretStr | None = Field(default=None, description="For an encrypted key.")
-    keepalive: int = Field(default=30, ge=5, le=65535, description="Seconds between signs of life.")
-    timeout: Seconds = Field(default=10, description="Seconds that connecting, or sending a batch, may take in all.")
+    uri: str = Field(
+        repr=False, description="The broker's address: mqtt://HOST[:PORT], or mqtts://HOST[:PORT] for TLS."
+    )
+    username: _Text | None = Field(default=None, description="The user name for logging in to the broker.")
+    password: SecretStr | None = Field(
+        default=None, description="The password for the broker. Special characters need no percent-encoding."
+    )
+    client_id: _Text | None = Field(
+        default=None,
+        description="The MQTT client id. Default: for a sink, an id unique to this machine and config; for a source, "
+        "a random id.",
+    )
+    ca_file: ExistingFile | None = Field(
+        default=None,
+        description="A PEM file of the certificate authorities to trust. Default: the system's authorities.",
+    )
+    cert_file: ExistingFile | None = Field(
+        default=None, description="A client certificate in PEM format, for a broker that requires one."
+    )
+    key_file: ExistingFile | None = Field(
+        default=None, description="The client certificate's private key. Not needed if `cert_file` contains the key."
+    )
+    key_password: SecretStr | None = Field(
+        default=None, description="The password of the private key, if the key is encrypted."
+    )
+    keepalive: int = Field(default=30, ge=5, le=65535, description="Seconds between MQTT pings on an idle connection.")
+    timeout: Seconds = Field(
+        default=10, description="The total seconds allowed for connecting, or for sending one batch."
+    )
 
     @field_validator("uri")
     @classmethod

@@ -36,7 +36,7 @@ class Postponed:
         self._refused_since.pop(topic, None)
 
     def merged_with(self, publications: Iterable[Publication]) -> list[Publication]:
-        """What is to be sent now: those whose pause is over, and the new ones whose topics needn't wait."""
+        """The messages to send now: postponed ones that are due, and new ones whose topics aren't postponed."""
         ready = []
         for publication in publications:
             if publication.retain and publication.topic in self._waiting:
@@ -49,6 +49,6 @@ class Postponed:
         return [*due.values(), *ready]
 
     def overdue_topic(self) -> str | None:
-        """One that has been turned away for a long time. Any thread may ask."""
+        """A topic that the broker has been refusing for a long time, if any. Thread-safe."""
         long_ago = time.monotonic() - _OVERDUE_SECONDS
         return next((topic for topic, since in self._refused_since.copy().items() if since < long_ago), None)

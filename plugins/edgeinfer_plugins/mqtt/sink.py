@@ -1,4 +1,4 @@
-"""MQTT at QoS 1, with a retained status that tells the truth, where the broker allows both."""
+"""The MQTT sink. It publishes at QoS 1 and keeps a retained online/offline status, where the broker allows both."""
 
 from __future__ import annotations
 
@@ -32,13 +32,27 @@ _REMINDER_SECONDS = 8  # A little less than the time between two health messages
 
 
 class MqttOptions(BrokerOptions):
-    topic: Topic | None = Field(default=None, description="The root of all topics. Default: edgeinfer/<device_id>.")
-    retain: bool = Field(default=True, description="Set it to false if the broker's access rules forbid retaining.")
-    snapshots: bool | None = Field(
-        default=None, description="Send a JPEG after each event. Default: only each rule's last, to Home Assistant."
+    topic: Topic | None = Field(
+        default=None,
+        description="The prefix of every topic that the sink publishes, apart from discovery. Default: "
+        "edgeinfer/<device_id>.",
     )
-    home_assistant: bool = Field(default=False, description="Announce the device by discovery.")
-    discovery_prefix: Topic = Field(default="homeassistant", description="Home Assistant's own topic.")
+    retain: bool = Field(
+        default=True,
+        description="Publish status, health and states as retained messages. Set to false if the broker forbids "
+        "retaining.",
+    )
+    snapshots: bool | None = Field(
+        default=None,
+        description="With true, publish a JPEG for each event; with false, publish no pictures. Default: with "
+        "`home_assistant`, only the picture of each rule's latest `raised` event.",
+    )
+    home_assistant: bool = Field(
+        default=False, description="Announce the device and its entities to Home Assistant by MQTT discovery."
+    )
+    discovery_prefix: Topic = Field(
+        default="homeassistant", description="The topic prefix that Home Assistant uses for discovery."
+    )
 
 
 class Mqtt(Sink):
@@ -129,7 +143,7 @@ class Mqtt(Sink):
         if connection is None:
             return
         said_goodbye = False
-        # A clean disconnect discards the will, so we say what it would have said.
+        # A clean disconnect discards the will, so `offline` is published explicitly.
         with suppress(DeliveryError):
             said_goodbye = connection.sound and not connection.publish([self._offline])
         connection.close(cleanly=said_goodbye and self._offline.topic not in connection.postponed)
@@ -140,14 +154,14 @@ class Mqtt(Sink):
         Connection(self._options, self._client_id).close(cleanly=True)
 
     def _remind(self, connection: Connection) -> None:
-        """A will, or the goodbye of a sink that a reload replaced, can arrive after our greeting."""
+        """Publishes `online` again, since an old will or a replaced sink's `offline` can arrive after the first."""
         if time.monotonic() - self._reminded_at > _REMINDER_SECONDS:
             connection.publish([self._online, *(() if connection.terms.retain else self._states.values())])
             self._reminded_at = time.monotonic()
 
     @contextmanager
     def _fitting_the_window(self, messages: int) -> Iterator[None]:
-        """`timeout` covers a whole batch, so on a slow link only small batches ever arrive."""
+        """Adapts the batch size to the link's speed, since `timeout` covers a whole batch."""
         started = time.monotonic()
         try:
             yield
@@ -174,7 +188,7 @@ class Mqtt(Sink):
             raise
 
     def _takes(self, suspect: Publication) -> bool:
-        """Whether a new connection that takes our greeting takes this too."""
+        """Whether the broker accepts this message on a new connection on which it has accepted `online`."""
         from edgeinfer_plugins.mqtt.connection import Connection
 
         connection = Connection(self._options, self._client_id, self._offline, self._bans)

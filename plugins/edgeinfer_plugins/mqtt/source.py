@@ -17,12 +17,18 @@ _POLL_SECONDS = 0.25
 
 
 class MqttSourceOptions(BrokerOptions):
-    topic: str = Field(max_length=1024, description="What to subscribe to. It may hold + and #.")
+    topic: str = Field(
+        max_length=1024, description="The topic on which pictures arrive. The wildcards + and # are allowed."
+    )
     group: str | None = Field(
-        default=None, pattern=r"^[\w.-]+$", description="Boxes in one group share the pictures, each going to only one."
+        default=None,
+        pattern=r"^[\w.-]+$",
+        description="The name of a shared subscription. Each picture goes to only one of the machines in the group.",
     )
     live: bool = Field(
-        default=True, description="With false none is dropped: the broker queues them while we are connected."
+        default=True,
+        description="Drop pictures when processing falls behind. With false, none is dropped: the broker queues them "
+        "while the source is connected.",
     )
     value_range: ValueRange = None
 

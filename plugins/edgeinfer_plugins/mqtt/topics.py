@@ -23,11 +23,11 @@ class Publication(NamedTuple):
     payload: bytes
     retain: bool = False
     suffix: str = ""
-    """Further levels that differ from message to message. A refusal of the topic holds whatever they are."""
+    """Trailing topic levels that vary between messages. A ban on `topic` applies to every suffix."""
 
     @property
     def size(self) -> int:
-        """Its packet takes at most so many bytes."""
+        """An upper bound on the packet's size in bytes."""
         return len((self.topic + self.suffix).encode()) + len(self.payload) + _PACKET_OVERHEAD
 
 

@@ -27,12 +27,12 @@ from edgeinfer.api import (
 from edgeinfer_plugins.nodes.nesting import levels_of
 
 _MARGIN = 0.12
-"""Of a box's shorter side. Boxes cut hair and hands off, and a gate repeats them while an object shifts a little."""
+"""As a fraction of a box's shorter side. Boxes miss hair and hands, and a gate repeats a box as its object shifts."""
 _COMPASS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 
 
 class BlurOptions(PluginOptions):
-    classes: ClassNames = Field(default=None, description="The boxes or masks to hide. Default: all.")
+    classes: ClassNames = Field(default=None, description="The classes whose boxes or masks are hidden. Default: all.")
     regions: PerSource[list[Polygon]] = Field(default=[], description="Polygons that are always hidden.")
 
 
@@ -47,15 +47,15 @@ class Hidden(Result):
         return {"hidden": sum(map(len, self.objects)) + len(self.regions)}
 
     def state(self) -> Json:
-        return {}  # Weak boxes come and go, which is no news.
+        return {}  # Low-score boxes flicker, which must not count as a change of state.
 
     def hidden_areas(self) -> list[Array]:
-        """They are worked out only for a picture that is asked for."""
+        """The polygons are computed only when a picture is requested."""
         return [*self.regions, *(area for found in self.objects for area in _areas_of(found))]
 
 
 class Blur(Node):
-    """A model right before it hands over its weak boxes too, since hiding too much does no harm."""
+    """A model that feeds this node also passes on its low-score boxes, since hiding too much does no harm."""
 
     name = "blur"
     Options = BlurOptions
@@ -87,7 +87,7 @@ class Blur(Node):
 
 
 def _areas_of(found: Detections) -> Iterator[Array]:
-    """A mask's hull, since its very outline tells who or what it is."""
+    """The polygons to hide. A mask's convex hull is used, since its exact outline could identify the object."""
     masks = [None] * len(found) if found.masks is None else found.masks
     for (left, top, right, bottom), mask in zip(found.boxes.tolist(), masks, strict=True):
         corners = [[left, top], [right, top], [right, bottom], [left, bottom]]

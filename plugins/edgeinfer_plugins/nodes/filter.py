@@ -28,14 +28,29 @@ from edgeinfer_plugins.nodes.speed import SPEED
 
 
 class FilterOptions(AnchorOptions):
-    classes: ClassNames = Field(default=None, description="Only these.")
-    min_score: Fraction = Field(default=0, description="A weaker box goes.")
-    min_area: Fraction = Field(default=0, description="As a fraction of the frame.")
-    max_area: Fraction = Field(default=1, description="As a fraction of the frame.")
-    with_: ClassNames = Field(default=None, alias="with", description="A box of each of these lies mostly inside it.")
-    without: ClassNames = Field(default=None, description="No box of any of these lies mostly inside it.")
-    inside: PerSource[Polygon | None] = Field(default=None, description="Its anchor lies within these corners.")
-    min_speed: float | None = Field(default=None, ge=0, description="In km/h, after a `speed` node.")
+    classes: ClassNames = Field(default=None, description="Keep only boxes of these classes. Default: all.")
+    min_score: Fraction = Field(default=0, description="Keep only boxes with at least this score.")
+    min_area: Fraction = Field(default=0, description="Keep only boxes that cover at least this fraction of the frame.")
+    max_area: Fraction = Field(default=1, description="Keep only boxes that cover at most this fraction of the frame.")
+    with_: ClassNames = Field(
+        default=None,
+        alias="with",
+        description="Keep a box only if it contains a box of each of these classes. A box is contained if over half "
+        "of it lies inside.",
+    )
+    without: ClassNames = Field(
+        default=None,
+        description="Drop a box if it contains a box of any of these classes. A box is contained if over half of it "
+        "lies inside.",
+    )
+    inside: PerSource[Polygon | None] = Field(
+        default=None, description="Keep only boxes whose `anchor` point lies inside this polygon."
+    )
+    min_speed: float | None = Field(
+        default=None,
+        ge=0,
+        description="Keep only objects that move at least this fast, in km/h. Needs a `speed` node before the filter.",
+    )
 
 
 class Filter(Node):
@@ -75,7 +90,7 @@ class Filter(Node):
 
 
 def _holds(found: Detections, label: str) -> Array:
-    """For each box, whether over half of another with this label lies inside it. That may be a cascade's."""
+    """For each box, whether over half of another box with this label lies inside it. A cascade's boxes count too."""
     holds = np.zeros(len(found), bool)
     for level in levels_of(found):
         rows = [row for row, each in enumerate(level.labels) if each == label]

@@ -33,8 +33,15 @@ _NONE_YET = {"in": 0, "out": 0}
 
 
 class LineOptions(PlaceOptions):
-    points: PerSource[list[Point]] = Field(description="Its two ends. Drawn from top to bottom, left to right is `in`.")
-    reset: str | None = Field(default=None, description="`daily`, or the local time of day, such as 04:00.")
+    points: PerSource[list[Point]] = Field(
+        description="The line's two ends, as [x, y] in fractions of the frame. For a line drawn from top to bottom, a"
+        " crossing from left to right is `in`."
+    )
+    reset: str | None = Field(
+        default=None,
+        description="When the counts return to zero: `daily` for midnight, or a local time such as 04:00. Default: "
+        "never.",
+    )
 
     @field_validator("points")
     @classmethod
@@ -80,7 +87,7 @@ class Crossings(Result):
         return self.crossed
 
     def measures(self) -> Sequence[Measure]:
-        """The crossings themselves go through the node's memory, with the counts."""
+        """Only the speeds. The crossings are recorded through the node's memory, together with the counts."""
         timed = (about for _, about in self.crossed if "speed_kmh" in about)
         return [Measure(about["label"], f"{about['direction']}_kmh", about["speed_kmh"], "mean") for about in timed]
 
@@ -100,11 +107,11 @@ class _Walker:
     across: float
     along: float
     is_in: bool
-    """The side that it was last clearly on."""
+    """Whether the track was last clearly on the `in` side."""
     went_through: bool = False
     """Whether it last changed sides between the line's ends."""
     is_doubtful: bool = False
-    """Whether it did so in a step that the tracker doubted."""
+    """Whether it last changed sides in a step that the tracker doubted."""
 
 
 class Line(Node):
@@ -170,7 +177,7 @@ class Line(Node):
         return Crossings(self.memory.value.get("by_class", {}), (), self._options, self.memory.value.get("withheld", 0))
 
     def _places(self, boxes: Array, frame: Frame) -> Iterator[tuple[float, float]]:
-        """How many pixels each is past the line, and how far along it, from 0 to 1."""
+        """For each anchor: its signed distance from the line in pixels, and its position along it, from 0 to 1."""
         width, height = frame.picture.size
         (left, top), (right, bottom) = ((x * width, y * height) for x, y in self._options.points)
         x, y, length = right - left, bottom - top, math.hypot(right - left, bottom - top)
@@ -199,7 +206,7 @@ def _counted(crossed: Sequence[Event], withheld: int, today: date | None, kept: 
     since = date.fromisoformat(kept["day"]) if "day" in kept else None
     if today and since and today > since:
         kept = {}
-    # A clock that is set back, as at a boot with no network, resets nothing, and doesn't when it is right again.
+    # The stored day never moves back, so a wrong clock (a boot with no network) and its correction reset nothing.
     if today and "day" not in kept:
         kept = kept | {"day": today.isoformat()}
     if withheld:

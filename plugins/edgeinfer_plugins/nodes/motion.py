@@ -30,18 +30,36 @@ from edgeinfer.api import (
 )
 
 _CELLS = 160 * 90
-_NOISE_MULTIPLE = 7.5  # Of the median change, which makes five standard deviations.
+_NOISE_MULTIPLE = 7.5  # Times the median change, this is five standard deviations.
 _GRADUAL_GAIN = 1.25
 
 
 class MotionOptions(PluginOptions):
-    threshold: int = Field(default=25, ge=1, le=255, description="The change in brightness, of 255, that counts.")
-    min_area: Fraction = Field(default=0.0005, description="The share of the frame that has to change.")
-    mask: PerSource[list[Polygon]] = Field(default=[], description="Polygons to ignore, such as a clock or a tree.")
-    interval: Seconds = Field(default=30, description="Seconds after which a frame passes, whatever it shows.")
+    threshold: int = Field(
+        default=25,
+        ge=1,
+        le=255,
+        description="How much a pixel's brightness must change to count as motion, on a scale of 0 to 255.",
+    )
+    min_area: Fraction = Field(
+        default=0.0005, description="The fraction of the frame that must change to count as motion."
+    )
+    mask: PerSource[list[Polygon]] = Field(
+        default=[], description="Polygons in which motion is ignored, such as around a clock or a tree."
+    )
+    interval: Seconds = Field(
+        default=30, description="After this many seconds with no frame passed, one frame passes even without motion."
+    )
     hold: float = Field(default=0, ge=0, description="Seconds for which frames keep passing after a change.")
-    idle: Literal["all", "keyframes"] = Field(default="all", description="Which frames of a still video are decoded.")
-    longest_idle: Seconds = Field(default=3, description="With key frames further apart than this, all are decoded.")
+    idle: Literal["all", "keyframes"] = Field(
+        default="all",
+        description="Which frames of a video are decoded while nothing moves. Decoding only key frames saves CPU time.",
+    )
+    longest_idle: Seconds = Field(
+        default=3,
+        description="With `idle: keyframes`, a video whose key frames are more than this many seconds apart is "
+        "decoded in full.",
+    )
 
 
 @dataclass(frozen=True)
@@ -94,7 +112,7 @@ class Motion(Node, Stillness):
         self._is_still = not (seen or clock - self._moved_at < options.hold or self._passed_at == -math.inf)
         if is_open := not self._is_still or clock - self._passed_at >= options.interval:
             self._reference, self._passed_at = cells, clock
-        # In memory, since the clock of a tracker would jump if a reload lost it.
+        # Kept in the node's memory, since a tracker's clock would jump if a reload lost this value.
         if held_s := frame.idle_s if is_open else clock - self._clock:
             self.memory.update(lambda kept: {"held_s": kept.get("held_s", 0) + held_s})
         self._clock = clock
@@ -111,7 +129,7 @@ class Motion(Node, Stillness):
         self._sample = watched[:: max(1, len(watched) // 400)]
 
     def _cells_of(self, picture: Picture) -> Array:
-        """Each is the mean of 16 pixels, which quarters the noise and reads only a part of a large frame."""
+        """A brightness grid. Each cell averages 16 pixels, which quarters the noise and skips most of a large frame."""
         twice = Size(self._grid.width * 2, self._grid.height * 2)
         return cv2.resize(cv2.resize(picture.brightness(twice), twice), self._grid, interpolation=cv2.INTER_AREA)
 

@@ -8,7 +8,7 @@ from edgeinfer.api import Detections
 
 
 def levels_of(found: Detections) -> Iterator[Detections]:
-    """These, and all that stand inside them, to any depth."""
+    """Yields `found`, and then the detections nested inside its boxes, to any depth."""
     yield found
     for results in found.attached.values():
         for each in results:

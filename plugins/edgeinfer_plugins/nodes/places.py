@@ -16,7 +16,8 @@ _ANCHOR_COLOR = (120, 210, 255)
 
 class AnchorOptions(PluginOptions):
     anchor: Literal["bottom", "center", "top", "left", "right"] = Field(
-        default="bottom", description="The point of a box that is tested: the middle of that side, or its centre."
+        default="bottom",
+        description="The point of a box that gives the object's position: the middle of one side, or the centre.",
     )
 
     def anchors(self, boxes: Array) -> Array:
@@ -29,10 +30,20 @@ class AnchorOptions(PluginOptions):
 
 class PlaceOptions(AnchorOptions):
     margin: float = Field(
-        default=0.25, ge=0, le=2, description="How far past the edge counts as across, in shorter sides of the box."
+        default=0.25,
+        ge=0,
+        le=2,
+        description="How far an object must get past the line, or out of the zone, to count as having crossed or "
+        "left. In multiples of its box's shorter side.",
     )
-    classes: ClassNames = Field(default=None, description="Only these, after `by`. Default: all.")
-    by: str | None = Field(default=None, description="Count by the answer of this classifier on the crops.")
+    classes: ClassNames = Field(
+        default=None, description="Count only these classes. With `by`, name the classifier's classes. Default: all."
+    )
+    by: str | None = Field(
+        default=None,
+        description="The name of a classifier node that runs on the objects' crops. Objects are counted under its "
+        "labels instead of the detector's.",
+    )
 
     @property
     def classifiers(self) -> dict[str, str]:
@@ -66,7 +77,7 @@ def about_track(tracks: Detections, row: int) -> Json:
 
 
 def draw_anchors(canvas: Canvas, options: PlaceOptions, boxes: Array) -> None:
-    """A dot on the point of each box that is tested, which shows why a line drawn across the objects counts nothing."""
+    """Draws a dot on each box's anchor, so that a user can see why a line that the anchors miss counts nothing."""
     diamond = np.array([[-1, 0], [0, -1], [1, 0], [0, 1]])
     for anchor, size in zip(options.anchors(boxes), (boxes[:, 2:] - boxes[:, :2]).max(axis=1, initial=0), strict=True):
         canvas.fill(anchor + diamond * np.clip(size / 16, 4, 14), _ANCHOR_COLOR)

@@ -27,10 +27,17 @@ from edgeinfer_plugins.nodes.places import about_track
 
 
 class ReadOptions(PluginOptions):
-    min_score: Fraction = Field(default=0.8, description="A track that ends with a weaker text is `unread`.")
-    debounce: float = Field(default=0.5, ge=0, description="For how many seconds a text must hold.")
+    min_score: Fraction = Field(
+        default=0.8,
+        description="The lowest score at which a text counts as read. A track that ends below it raises `unread`.",
+    )
+    debounce: float = Field(
+        default=0.5, ge=0, description="Seconds for which a text must stay the same before it is reported."
+    )
     cooldown: float = Field(
-        default=30, ge=0, description="A text is not reported again until it has been gone for so many seconds."
+        default=30,
+        ge=0,
+        description="The same text is not reported again until it has been out of view for this many seconds.",
     )
 
 
@@ -64,12 +71,12 @@ class _Visit:
     vote: Vote
     best: Text = Text("", 0)  # noqa: RUF009 (frozen)
     since: float = math.inf
-    """From when `best` has held with a good score."""
+    """The clock time since which `best` has been unchanged with a high enough score."""
     is_over: bool = False
 
 
 class Read(Node):
-    """A track that ends with no sure text is reported then, as `unread`, so that none passes in silence."""
+    """A track that ends without a confident text raises `unread`, so that no track goes unreported."""
 
     name = "read"
     Options = ReadOptions
@@ -83,7 +90,7 @@ class Read(Node):
         self._options = options
         self._visits: dict[int, _Visit] = {}
         self._last_seen: dict[str, float] = {}
-        """For each text that has been reported, by the frames' clock."""
+        """When each reported text was last seen, by the frames' clock."""
         self._video: str | None = None
         self._lacks_reader = False
 
@@ -115,7 +122,11 @@ class Read(Node):
         return LatestText(self.memory.value.get("text"), happened, earliest + options.debounce)
 
     def health_problem(self) -> str | None:
-        return "no model reads its tracks; put one with `of` between the tracker and it" if self._lacks_reader else None
+        return (
+            "no model reads its tracks; put one with `of` between the tracker and this node"
+            if self._lacks_reader
+            else None
+        )
 
     def _look(self, visit: _Visit, results: Iterable[Result], now: float) -> None:
         """The host votes on a track's own crop. A box inside it, such as a car's plate, is voted on here."""

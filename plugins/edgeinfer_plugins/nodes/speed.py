@@ -32,7 +32,7 @@ _KMH = 3.6
 _WINDOW_SECONDS, _LEAST_SECONDS, _FEWEST_STEPS = 1.5, 0.4, 3
 _EDGE = 0.004
 _JITTER = 0.001
-"""Of the frame's height: the least by which a box's edge is taken to be wrong."""
+"""The minimum error assumed for a box's edge, as a fraction of the frame's height."""
 _MOST_ERROR_KMH, _MOST_ERROR_SHARE = 1.5, 0.04
 _STANDING_KMH, _SLOWEST_SHOWN_KMH = 1, 2
 
@@ -42,16 +42,17 @@ Metres = Annotated[float, Field(gt=0, le=10_000)]
 class SpeedOptions(PluginOptions):
     points: PerSource[Polygon] = Field(description="The four corners of a rectangle on the ground, in order around it.")
     metres: PerSource[list[Metres]] = Field(
-        description="Its width, from the first corner to the second, and its length, from the second to the third."
+        description="The rectangle's real size in metres, as [width, length]. The width runs from the first corner to"
+        " the second, and the length from the second to the third."
     )
 
     @field_validator("points")
     @classmethod
     def _check_corners(cls, points: list[Point]) -> list[Point]:
         if len(points) != 4:
-            raise ValueError(f"a rectangle has four corners, and these are {len(points)}; give each once")
+            raise ValueError(f"a rectangle has four corners, but this has {len(points)} points; give each once")
         if not cv2.isContourConvex(np.array(points, np.float32)):
-            raise ValueError("no camera sees a rectangle so, with one corner pointing inward; check the points")
+            raise ValueError("one corner is pointing inward, which no view of a rectangle has; check the points")
         return points
 
     @field_validator("metres")
@@ -123,13 +124,13 @@ class Speed(Node):
             if is_whole and here and beside:
                 path.add(frame.clock, *here, math.dist(here, beside))
             speeds.append(path.kmh)
-        # Or a gate would repeat the speed of an object that has just stopped.
+        # Keep frames coming, or a gate would repeat the speed of an object that has just stopped.
         waiting = given.tracking.waiting or any(each and each > _STANDING_KMH for each in speeds)
         columns = {**given.columns, SPEED: Speeds.of(speeds)}
         return replace(given, columns=columns, tracking=given.tracking._replace(waiting=waiting))
 
     def _on_the_ground(self, x: float, y: float) -> tuple[float, float] | None:
-        """None above the horizon."""
+        """The position on the ground in metres, or None above the horizon."""
         across, along, depth = (self._to_ground @ (x, y, 1)).tolist()
         return (across / depth, along / depth) if depth > 0 else None
 

@@ -12,8 +12,10 @@ from edgeinfer.api import Classes, Event, Fraction, Frame, Json, Measure, Node, 
 
 
 class StateOptions(PluginOptions):
-    debounce: float = Field(default=1, ge=0, description="For how many seconds a new answer must hold.")
-    min_score: Fraction = Field(default=0.5, description="A weaker answer counts for nothing.")
+    debounce: float = Field(
+        default=1, ge=0, description="Seconds for which the classifier must give a new label before the state changes."
+    )
+    min_score: Fraction = Field(default=0.5, description="A label with a lower score than this can't change the state.")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Condition(Result):
 
 
 class State(Node):
-    """The first answer that holds sets the state, and is no change."""
+    """The first stable label sets the state without raising `changed`."""
 
     name = "state"
     Options = StateOptions

@@ -1,4 +1,4 @@
-"""Gives each object an id that lasts through short occlusions and dropped frames, and says when it can't."""
+"""Gives each object an id that lasts through short occlusions and dropped frames, and reports when tracking fails."""
 
 from __future__ import annotations
 
@@ -26,7 +26,12 @@ _NO_ROWS = np.zeros(0, np.intp)
 
 class TrackOptions(PluginOptions):
     patience: Seconds = Field(default=2, description="Seconds for which a hidden object keeps its id.")
-    confirm: int = Field(default=2, ge=1, le=100, description="In how many frames running a new object must be seen.")
+    confirm: int = Field(
+        default=2,
+        ge=1,
+        le=100,
+        description="The number of consecutive frames in which a new object must be seen before it gets an id.",
+    )
 
 
 class Track(Node):
@@ -137,7 +142,7 @@ class Track(Node):
         self._tracks = joined(self._tracks, Tracks.starting_with(taken(seen, rows), found.class_ids[rows], clock))
 
     def _confirm(self, *, at_once: bool) -> dict[int, Array]:
-        """Returns, by id, where each of those that get one was first seen."""
+        """Gives ids to newly confirmed tracks. Returns, by id, the first box of each that was never in doubt."""
         tracks = self._tracks
         ready = np.flatnonzero((tracks.ids == UNCONFIRMED) & (at_once | (tracks.hits >= self._options.confirm)))
         if not len(ready):

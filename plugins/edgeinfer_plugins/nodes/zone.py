@@ -31,8 +31,12 @@ from edgeinfer_plugins.nodes.places import PlaceOptions, about_track, draw_ancho
 
 
 class ZoneOptions(PlaceOptions):
-    points: PerSource[Polygon] = Field(description="Its corners, in order around it.")
-    loiter: Seconds = Field(default=60, description="Seconds inside after which an object raises `loitering`.")
+    points: PerSource[Polygon] = Field(
+        description="The zone's corners in order around it, as [x, y] in fractions of the frame."
+    )
+    loiter: Seconds = Field(
+        default=60, description="An object that stays in the zone for this many seconds raises `loitering`."
+    )
 
 
 @dataclass(frozen=True, eq=False)

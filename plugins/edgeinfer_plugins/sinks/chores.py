@@ -17,10 +17,10 @@ _TROUBLE_SHOWN_SECONDS, _STUCK_SECONDS = 60, 30
 
 
 class Chores:
-    """They are done in order. One that fails is reported, and holds up no other. Any thread may call it."""
+    """A thread-safe queue of jobs that run in order. A job that fails is reported, and the others still run."""
 
     def __init__(self, sink: str, loss: str) -> None:
-        """`loss` says what a failure costs."""
+        """`loss` starts each error message, and says what is lost when a job fails."""
         self._sink, self._loss = sink, loss
         self._waiting: deque[tuple[Callable[[], None], int]] = deque()
         self._bytes = 0
@@ -29,7 +29,7 @@ class Chores:
         self._trouble: tuple[str | None, float] = None, 0.0
 
     def add(self, chore: Callable[[], None], size: int = 0, *, wait: bool = False) -> bool:
-        """Whether there was room for it. `size` is the memory that it holds."""
+        """Queues a job, and returns whether there was room. `size` is the memory that the job holds, in bytes."""
         with self._changed:
             if not self._changed.wait_for(lambda: not size or self._bytes < _MOST_BYTES, None if wait else 0):
                 self.report("its disk is too slow; use a faster one")

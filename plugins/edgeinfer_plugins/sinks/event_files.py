@@ -9,7 +9,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 _LONGEST_NAME_BYTES = 96
-_EARLIEST_TRUE_TIME = 1_600_000_000  # An older date is of a box that had no clock yet.
+_EARLIEST_TRUE_TIME = 1_600_000_000  # An earlier time means that the machine's clock wasn't set.
 
 
 class EventFiles:
@@ -24,7 +24,7 @@ class EventFiles:
         self._folder, self._limit, self._total = folder, limit, sum(each.st_size for each in found.values())
 
     def make_room(self, name: str, size: int, in_use: Collection[str] = ()) -> None:
-        """For this file to have that size."""
+        """Deletes the oldest files until this file fits at the given size."""
         self._total += size - self._files.pop(name, (0, 0))[0]
         self._files[name] = size, time.time()
         while self._total > self._limit:

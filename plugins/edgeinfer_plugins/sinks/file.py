@@ -18,12 +18,12 @@ _SYNC_SECONDS = 0.4
 
 
 class FileOptions(PluginOptions):
-    path: LocalPath = Field(description="The file of JSON Lines.")
+    path: LocalPath = Field(description="The JSON Lines file to append to.")
     max_size: Annotated[ByteSize, Field(ge=1024)] = Field(
-        default=ByteSize(16 << 20), description="Of each file, such as 10MB."
+        default=ByteSize(16 << 20), description="The size at which the file is rotated, such as 10MB."
     )
     keep: int = Field(
-        default=5, ge=1, le=1000, description="How many full files are kept, as PATH.1, PATH.2 and so on."
+        default=5, ge=1, le=1000, description="How many rotated files are kept, as PATH.1, PATH.2 and so on."
     )
 
 

@@ -71,7 +71,7 @@ class HttpClient:
         return answer
 
     def _skip_body(self, answer: HTTPResponse, exchange: _Exchange) -> bool:
-        """Whether it came to its end. That only saves connecting again, so it isn't worth a long wait."""
+        """Whether the body was read to its end. That only lets the connection be reused, so the wait is short."""
         now = time.monotonic()
         if now < self._impatient_until:
             return False

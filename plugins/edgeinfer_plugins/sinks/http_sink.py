@@ -49,12 +49,18 @@ def check_header(value: SecretStr) -> SecretStr:
 
 
 class HttpOptions(PluginOptions):
-    uri: SecretStr = Field(description="http:// or https://. It is never printed whole, since its path may be a key.")
-    headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Annotated[SecretStr, AfterValidator(check_header)]] = (
-        Field(default={}, description="Such as {Authorization: Bearer ${TOKEN}}.")
+    uri: SecretStr = Field(
+        description="The http:// or https:// address to send to. It is never printed in full, since its path may "
+        "contain a secret."
     )
-    ca_file: ExistingFile | None = Field(default=None, description="Default: the system's authorities.")
-    timeout: Seconds = Field(default=10, description="Seconds that one request may take in all.")
+    headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Annotated[SecretStr, AfterValidator(check_header)]] = (
+        Field(default={}, description="Extra HTTP headers for every request, such as {Authorization: Bearer ${TOKEN}}.")
+    )
+    ca_file: ExistingFile | None = Field(
+        default=None,
+        description="A PEM file of the certificate authorities to trust. Default: the system's authorities.",
+    )
+    timeout: Seconds = Field(default=10, description="The total seconds allowed for one request.")
 
     @field_validator("uri")
     @classmethod
@@ -106,7 +112,7 @@ class HttpSink(Sink):
 
     @contextmanager
     def _in_time(self, failure: str) -> Iterator[float]:
-        """Gives the deadline, and explains what goes wrong on the way to it."""
+        """Yields the deadline, and turns network errors into delivery errors that name the fix."""
         from http.client import HTTPException
         from ssl import SSLCertVerificationError
 
@@ -137,7 +143,7 @@ class HttpSink(Sink):
             what += f", a redirect to {target}, which is not followed"
             fix = "put that address in uri, or have the server answer 2xx or 303 once it has the message"
         elif status in _BUSY:
-            what += f", and is left alone for {pause:.0f} s as it asks" if pause else ""
+            what += f", and asks for a pause of {pause:.0f} s before the next try" if pause else ""
             fix = self._when_too_many if status == 429 else "check the server"
         return UnavailableError(f"{what}; {fix}", retry_after=pause)
 

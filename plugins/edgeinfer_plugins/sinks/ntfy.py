@@ -24,11 +24,17 @@ _PERHAPS_THE_PICTURE = (400, 413)
 
 
 class NtfyOptions(HttpOptions):
-    uri: SecretStr = Field(description="https://HOST/TOPIC. It is never printed whole, since a topic is a secret.")
-    token: Annotated[SecretStr, AfterValidator(check_header)] | None = Field(
-        default=None, description="An access token. A user and a password go in uri."
+    uri: SecretStr = Field(
+        description="The topic's address, as https://HOST/TOPIC. It is never printed in full, since the topic is a "
+        "secret."
     )
-    priority: int = Field(default=3, ge=1, le=5, description="5 is the most urgent.")
+    token: Annotated[SecretStr, AfterValidator(check_header)] | None = Field(
+        default=None,
+        description="An ntfy access token. To log in with a user name and password instead, put them in `uri`.",
+    )
+    priority: int = Field(
+        default=3, ge=1, le=5, description="The notification's priority, from 1 (lowest) to 5 (most urgent)."
+    )
     picture: bool = Field(default=True, description="Attach the frame, with its overlays.")
 
     @field_validator("uri")
@@ -62,7 +68,7 @@ class Ntfy(HttpSink):
             if jpeg and self._with_pictures:
                 answer = self._send("PUT", jpeg, headers | {"Filename": f"{event['id']}.jpg"})
                 status = answer.status if answer.status in _PERHAPS_THE_PICTURE else None
-            if status or not (jpeg and self._with_pictures):  # The words matter more.
+            if status or not (jpeg and self._with_pictures):  # Send the text even without a picture.
                 answer = self._send("PUT", b"", headers)
             self._require_success(answer, 1)
             self._note_picture(status)
@@ -81,7 +87,7 @@ class Ntfy(HttpSink):
 
 
 def _header(text: str) -> str:
-    """By RFC 2047, unless it is plain. So no name can add a header, or be taken for an encoded word."""
+    """Encodes all but plain ASCII by RFC 2047, so that a name can't inject a header or pass for an encoded word."""
     text = text if len(text) <= _LONGEST_TEXT else f"{text[: _LONGEST_TEXT - 60]} ... {text[-50:]}"
     if text.isascii() and text.isprintable() and "=?" not in text:
         return text.strip()

@@ -10,7 +10,7 @@ _LATE_SECONDS = 30
 
 
 def sentence_for(event: Json, now: float) -> str:
-    """One that is told late says when it happened, by this box's clock."""
+    """An event that is delivered late also says when it happened, in local time."""
     text = f"{event['message'].rstrip('. ')} ({_facts(event)})" if event.get("message") else _account(event)
     moment = datetime.fromisoformat(event["time"].replace("Z", "+00:00")).astimezone()
     when = f" This happened at {moment:%H:%M:%S} on {moment:%Y-%m-%d}." * (now - moment.timestamp() > _LATE_SECONDS)

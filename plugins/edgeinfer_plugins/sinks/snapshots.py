@@ -12,8 +12,11 @@ from edgeinfer_plugins.sinks.event_files import EventFiles, file_name
 
 
 class SnapshotOptions(PluginOptions):
-    path: LocalPath = Field(description="The folder.")
-    max_size: Annotated[ByteSize, Field(ge=1 << 14)] = Field(default=ByteSize(256 << 20), description="The oldest go.")
+    path: LocalPath = Field(description="The folder in which snapshots are saved.")
+    max_size: Annotated[ByteSize, Field(ge=1 << 14)] = Field(
+        default=ByteSize(256 << 20),
+        description="The limit on the snapshots' total size. Above it, the oldest snapshots are deleted.",
+    )
 
 
 class Snapshots(Sink):

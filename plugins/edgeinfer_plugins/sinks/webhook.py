@@ -11,7 +11,9 @@ from edgeinfer_plugins.sinks.http_sink import HttpOptions, HttpSink
 
 
 class WebhookOptions(HttpOptions):
-    batch: int = Field(default=1, ge=1, le=1000, description="Above 1, the body is a JSON array of up to so many.")
+    batch: int = Field(
+        default=1, ge=1, le=1000, description="The most messages in one request. Above 1, the body is a JSON array."
+    )
 
 
 class Webhook(HttpSink):

@@ -36,7 +36,8 @@ _BLOCKED_SECONDS = 30
 class FilesOptions(PluginOptions):
     uri: str = Field(min_length=1, description="A picture, a video, a folder or a glob.")
     watch: bool = Field(
-        default=False, description="Follow the folder or glob, and take each new file once it is whole."
+        default=False,
+        description="Keep watching the folder or glob, and process each new file once it is completely written.",
     )
     decode_threads: int = Field(default=1, ge=1, le=16, description="Threads for decoding video.")
     value_range: ValueRange = None
@@ -54,7 +55,7 @@ class FilesOptions(PluginOptions):
             )
         if not re.search(r"[*?[]", path):
             raise ValueError(f"there is no file or folder at {folder / path}; check the path")
-        # The part that exists is meant as it is, brackets and all.
+        # The part of the path that exists is taken literally, even if it contains brackets.
         fixed = next(parent for parent in (folder / path).parents if _exists(str(parent)))
         return str(Path(glob.escape(str(fixed)), (folder / path).relative_to(fixed)))
 

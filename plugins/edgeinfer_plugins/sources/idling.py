@@ -28,7 +28,7 @@ class Decoded(NamedTuple):
     """Its time in the stream."""
     undecoded: int = 0
     behind_s: float = 0
-    """How much older it is than the packet that brought it out, if it had been kept."""
+    """For a frame whose decoding was deferred: how many seconds older it is than the packet that triggered it."""
 
 
 class IdlingDecoder:
@@ -48,7 +48,7 @@ class IdlingDecoder:
         return bool(self._kept)
 
     def decode(self, packet: Any) -> Iterator[Decoded | Damage]:
-        """The empty packet at the end brings out all that was kept, since no key frame vouches for that."""
+        """The final empty packet decodes all kept packets, since no later key frame shows that they were still."""
         stillness = self._stillness()
         span = self._span_to(packet) if stillness else 0
         may_idle = stillness is not None and span <= stillness.longest_idle + _ROUNDING_SECONDS and stillness.is_still()
@@ -70,7 +70,7 @@ class IdlingDecoder:
             yield from self._counted(self._decoder.decode(packet))
 
     def wake(self) -> Iterator[Decoded | Damage]:
-        """For a stream that has broken off: all that was kept."""
+        """Decodes all kept packets. Call this when the stream breaks off."""
         if self._kept:
             yield from self._catch_up(self._kept[-1])
             yield from self._counted(self._decoder.finish())
@@ -137,5 +137,5 @@ class IdlingDecoder:
 
 
 def _leads_up_to(key: Any, packet: Any) -> bool:
-    """In an open group, the frames that are shown before the key frame need the last group too."""
+    """Whether the packet is shown before the key frame. In an open GOP, such a frame needs the previous GOP too."""
     return key is not None and None not in (packet.pts, key.pts) and packet.pts < key.pts

@@ -21,17 +21,27 @@ POLL_SECONDS = 0.25
 
 
 class Deadlines(PluginOptions):
-    first_frame_timeout: Seconds = Field(default=30, description="Seconds from connecting to the first picture.")
-    stall_timeout: Seconds = Field(default=5, description="Seconds without a picture, after the first.")
+    first_frame_timeout: Seconds = Field(
+        default=30,
+        description="Seconds allowed for connecting and receiving the first picture, before the source tries again.",
+    )
+    stall_timeout: Seconds = Field(
+        default=5, description="Seconds allowed between two pictures, before the source reconnects."
+    )
 
 
 class LiveOptions(Deadlines):
-    decode_threads: int = Field(default=1, ge=1, le=16, description="Each thread past the first adds a frame of delay.")
+    decode_threads: int = Field(
+        default=1,
+        ge=1,
+        le=16,
+        description="Threads for decoding video. Each thread after the first adds one frame of delay.",
+    )
     value_range: ValueRange = None
 
 
 class Deadline:
-    """When the next picture is due. Only a whole picture moves it, so sound, junk or a drip of bytes hides nothing."""
+    """When the next picture is due. Only a complete picture extends it; audio, junk and partial data don't."""
 
     def __init__(self, options: Deadlines, fix: str, patience: float | None = None) -> None:
         """`patience` takes the place of `first_frame_timeout` until the camera has answered."""
@@ -51,7 +61,7 @@ class Deadline:
         self._since, self._allowed, self.flowing = time.monotonic(), self._options.stall_timeout, True
 
     def seconds_to_answer(self) -> float:
-        """To be asked at the first picture, which counts as the answer if none was noted."""
+        """How long the camera took to answer. Call at the first picture, which is the answer if none was noted."""
         return (self._answered_at or time.monotonic()) - self._since
 
     def seconds_left(self) -> float:
@@ -132,7 +142,7 @@ def read_live(
                 return
             deadline.check()
     except Exception:
-        yield from passed_on(decoder.wake())  # They may show who pulled the plug.
+        yield from passed_on(decoder.wake())  # The last frames may show why the camera went down.
         raise
     yield from passed_on(decoder.wake())
 

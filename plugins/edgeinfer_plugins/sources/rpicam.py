@@ -20,10 +20,22 @@ _FIX = "check the camera's ribbon cable, and try `rpicam-hello --list-cameras`"
 
 
 class RpiCamOptions(Deadlines):
-    uri: str = Field(pattern=r"^rpicam://\d+$", description="rpicam://0 for the first camera.")
-    size: str = Field(default="1280x720", pattern=r"^\d+x\d+$", description="WIDTHxHEIGHT.")
-    frame_rate: float = Field(default=15, gt=0, description="Asked of the camera, unlike `fps`.")
-    arguments: list[str] = Field(default=[], description="More for rpicam-vid, such as [--rotation, 180].")
+    uri: str = Field(
+        pattern=r"^rpicam://\d+$", description="The camera's number as an address: rpicam://0 is the first camera."
+    )
+    size: str = Field(
+        default="1280x720",
+        pattern=r"^\d+x\d+$",
+        description="The resolution to request from the camera, as WIDTHxHEIGHT.",
+    )
+    frame_rate: float = Field(
+        default=15,
+        gt=0,
+        description="The frames a second to request from the camera. `fps` only limits how many are processed.",
+    )
+    arguments: list[str] = Field(
+        default=[], description="Extra command-line arguments for rpicam-vid, such as [--rotation, 180]."
+    )
 
 
 class RpiCam(Source):

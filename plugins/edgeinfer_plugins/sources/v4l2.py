@@ -39,10 +39,23 @@ _FIXES = {
 
 
 class V4l2Options(LiveOptions):
-    uri: str = Field(description="/dev/video0, or better a link in /dev/v4l/by-id or /dev/v4l/by-path.")
-    size: str | None = Field(default=None, pattern=r"^\d+x\d+$", description="Such as 1280x720. Default: the camera's.")
-    frame_rate: float | None = Field(default=None, gt=0, description="Asked of the camera, unlike `fps`.")
-    pixel_format: str | None = Field(default=None, description="Such as mjpeg or yuyv422.")
+    uri: str = Field(
+        description="The camera's device, such as /dev/video0. Prefer a link in /dev/v4l/by-id or /dev/v4l/by-path, "
+        "whose name doesn't change."
+    )
+    size: str | None = Field(
+        default=None,
+        pattern=r"^\d+x\d+$",
+        description="The resolution to request from the camera, such as 1280x720. Default: the camera's own setting.",
+    )
+    frame_rate: float | None = Field(
+        default=None,
+        gt=0,
+        description="The frames a second to request from the camera. `fps` only limits how many are processed.",
+    )
+    pixel_format: str | None = Field(
+        default=None, description="The pixel format to request from the camera, such as mjpeg or yuyv422."
+    )
 
 
 class Camera(NamedTuple):

@@ -75,7 +75,7 @@ class VideoDecoder:
         self._doubt_next = self._is_transport_stream and packet.is_corrupt
 
     def finish(self) -> Iterator[tuple[Picture, float | None] | Damage]:
-        """The pictures that it still holds. It must then be given a key frame."""
+        """Flushes the decoder's remaining pictures. The next packet must be a key frame."""
         if self._doubtful is not None:
             yield from self._decode(self._doubtful)
         yield from self._decode(None)

@@ -1,1 +1,1 @@
-"""ncnn, on the CPU. It trusts its files and its input's size, so each model is first checked in a child process."""
+"""ncnn on the CPU. ncnn doesn't validate its files or input size, so each model is first tried in a child process."""

@@ -52,7 +52,7 @@ class Ncnn(Backend):
     @classmethod
     def probe(cls) -> EngineInfo:
         ncnn = import_ncnn()
-        lower = ("f16",) if ncnn.cpu_support_arm_asimdhp() else ()  # A Raspberry Pi 5 has it, and a 4 doesn't.
+        lower = ("f16",) if ncnn.cpu_support_arm_asimdhp() else ()  # Raspberry Pi 5 has f16; Pi 4 doesn't.
         return EngineInfo(ncnn.__version__, ("cpu",), lower_precisions={"cpu": lower})
 
     def open_session(self) -> Session:
@@ -66,7 +66,7 @@ class Ncnn(Backend):
 
 
 def _inputs(graph: Graph) -> list[TensorSpec]:
-    """The first is the picture, and any other is a row of numbers. As a rule the file states none of their sizes."""
+    """The first input is the picture, and any other is a vector. The file seldom states their sizes."""
     picture, *others = graph.inputs
     width, height, channels = (max(picture.number(key), 0) or OPEN for key in (0, 1, 2))
     if channels == OPEN:

@@ -1,4 +1,4 @@
-"""ncnn's `Net`, behind arrays and exceptions."""
+"""A wrapper for ncnn's `Net` that takes NumPy arrays and raises exceptions."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class Network:
     def __init__(self, graph: str, weights: Path, *, threads: int, half: bool) -> None:
         self._ncnn = import_ncnn()
         self._net = self._ncnn.Net()
-        options = self._net.opt  # Layers keep what they find here as they are loaded.
+        options = self._net.opt  # Set before loading, since each layer copies the options.
         options.num_threads = threads
         options.use_fp16_packed = options.use_fp16_storage = options.use_fp16_arithmetic = half
         if self._net.load_param_mem(graph):
@@ -70,7 +70,7 @@ class Network:
             return [_extract(extractor, name) for name in outputs]
 
     def _load_weights(self, file: BufferedReader) -> None:
-        """Each layer takes what it needs from the stream. Only the right file ends where the last layer does."""
+        """Each layer reads its weights in turn, so a matching file ends exactly where the last layer's weights do."""
         missing = 0
 
         def read(_: object, target: object, size: int) -> int:

@@ -20,7 +20,7 @@ _SLICE_LENGTHS = -23300
 
 
 def find_misfit(graph: Graph, network: Network, inputs: Mapping[str, Array]) -> str | None:
-    """Runs one layer at a time, and none whose inputs don't fit it."""
+    """Describes the first size mismatch, if any. Each layer's input shapes are checked before it is run."""
     blobs = dict(inputs)
     last_use = {blob: layer for layer in graph.layers for blob in layer.inputs}
     maps: set[Shape] = set()
@@ -51,7 +51,7 @@ def find_misfit(graph: Graph, network: Network, inputs: Mapping[str, Array]) -> 
 
 
 def _takes(layer: Layer, shapes: Sequence[Shape]) -> bool:
-    """For the layers that have a size built in, or that join blobs."""
+    """Whether the layer accepts these shapes. Only layers with a built-in size or several inputs are checked."""
     match layer.type, shapes:
         case "Convolution" | "ConvolutionDepthWise", [(channels, _, _)]:
             return channels == layer.input_channels
@@ -80,7 +80,7 @@ def _broadcast(one: Shape, other: Shape) -> bool:
 
 
 def _grid_in(constant: Array) -> Shape | None:
-    """Rows and columns, if it starts with the x and y of each cell of a map, row by row."""
+    """The rows and columns of a grid, if the constant starts with each cell's x and y in row-major order."""
     constant = constant.squeeze()
     if constant.ndim < 2 or 2 not in (constant.shape[0], constant.shape[-1]):
         return None

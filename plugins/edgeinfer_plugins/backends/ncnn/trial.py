@@ -37,7 +37,9 @@ def prove(graph: str, weights: Path, inputs: Mapping[str, Shape], *, half: bool)
             "is the size that it was converted for"
         )
     if unknown := re.search(r"layer (\S+) not exists or registered", done.stderr):
-        raise ModelError(f"it has a layer {unknown[1]}, which ncnn lacks; export it without, or use its ONNX file")
+        raise ModelError(
+            f"it has a layer {unknown[1]}, which ncnn lacks; export it without that layer, or use its ONNX file"
+        )
     answer = json.loads(done.stdout.splitlines()[-1])
     if isinstance(answer, str):
         raise ModelError(answer)
@@ -58,7 +60,7 @@ def _try(text: str, weights: str, shapes: Mapping[str, Shape], half: bool) -> li
     if misfit := find_misfit(graph, network, inputs):
         raise ModelError(
             f"it wasn't converted for an input of {format_shapes(*shapes.values())}: {misfit}. "
-            f"Give the size that it was. {how_to_set('input_size', 'WIDTHxHEIGHT')}"
+            f"Give the size that it was converted for. {how_to_set('input_size', 'WIDTHxHEIGHT')}"
         )
     outputs = network.run(inputs, graph.outputs)
     if any(np.isnan(each).any() for each in outputs):

@@ -42,7 +42,7 @@ class Detr(Decoder):
         {"input_size": Size(640, 640), "resize": "stretch", "color": "rgb", "normalize": "imagenet"}
     )
     overlapping = False
-    # The mask marks what is not padding. The boxes are multiplied by the size, so they stay fractions.
+    # A mask of ones means no padding. The model multiplies its boxes by the size, so 1 leaves them as fractions.
     constant_inputs = MappingProxyType({"pixel_mask": 1, "orig_target_sizes": 1})
 
     def __init__(self, head: Head, warm_up: WarmUp, options: PluginOptions) -> None:
@@ -63,7 +63,7 @@ class Detr(Decoder):
 
     @classmethod
     def matches(cls, head: Head) -> bool:
-        """Ultralytics' one table has the shape of an end-to-end YOLO's, and is known by its metadata."""
+        """Ultralytics' single output has an end-to-end YOLO's shape, so only its metadata identifies it."""
         is_named = layouts.named_pair(head) or layouts.finished_triple(head)
         return bool(is_named or (layouts.bare_pairs(head) and layouts.has_round_queries(head)))
 
@@ -81,7 +81,7 @@ class Detr(Decoder):
         self.findings = {"activation": activation}
         self.corrections = fit_to_columns(head, self.class_count, has_no_object=has_no_object)
         if not (has_no_object or layouts.is_rf_detr(head) or self.class_count == COCO_IDS):
-            # On COCO, the relatives that take ImageNet's scaling keep its 91 ids. On other data they look alike.
+            # COCO models with ImageNet scaling have 91 class ids. On other data, the outputs don't show the scaling.
             if "normalize" in head.assumed and self.class_count != _COCO_CLASSES:
                 raise ModelError(
                     "it doesn't say how its pixels are scaled, and DETR's relatives differ. "
@@ -94,7 +94,7 @@ class Detr(Decoder):
 
     def _finished(self, head: Head, outputs: Sequence[Array], places: Sequence[int]) -> Reader:
         class_ids, _, scores = (outputs[place] for place in places)
-        if not (heads.are_scores(scores) and _are_ids(class_ids)):
+        if not (heads.are_scores(scores) and heads.are_ids(class_ids)):
             raise ModelError(
                 "its three outputs are not labels, boxes and scores, as an RT-DETR's are; check the family"
             )
@@ -105,7 +105,7 @@ class Detr(Decoder):
         """Older versions of Ultralytics give every class's score, and newer ones a score and a class."""
         _require_centers(table[:, :4])
         self.corrections = _as_rt_detr(head, "which gives one table")
-        if table.shape[1] == 6 and _are_ids(table[:, 5]):
+        if table.shape[1] == 6 and heads.are_ids(table[:, 5]):
             heads.require_scores(table[:, 4], self.name)
             return _ranked_rows
         heads.require_scores(table[:, 4:], self.name)
@@ -118,7 +118,7 @@ def _as_rt_detr(head: Head, evidence: str) -> list[Metadata]:
 
 
 def _activation_of(logits: Array) -> str:
-    """On a blank picture, a softmax gives its last column, "no object", and a sigmoid gives nothing."""
+    """On a blank picture, a softmax head picks its last column, "no object", and a sigmoid head scores all low."""
     if heads.are_scores(logits):
         return "none"
     is_last_best = logits.shape[1] > 1 and np.mean(logits.argmax(axis=1) == logits.shape[1] - 1) > 0.5
@@ -133,16 +133,12 @@ def _activation_of(logits: Array) -> str:
 
 
 def _require_centers(boxes: Array) -> None:
-    """RF-DETR's and D-FINE's may reach a little past the picture."""
+    """Boxes must be centres and sizes from 0 to 1. Those of RF-DETR and D-FINE may reach a little past the picture."""
     are_corners = all(
         np.mean(boxes[:, n + 2] > boxes[:, n]) > 0.98 and heads.rises_with(boxes[:, n + 2], boxes[:, n]) for n in (0, 1)
     )
     if are_corners or not np.mean((boxes >= 0) & (boxes <= 1.5)) > 0.9:
         raise ModelError("its boxes are not centres and sizes from 0 to 1, as detr needs; check the family")
-
-
-def _are_ids(values: Array) -> bool:
-    return bool((values == np.rint(values)).all())
 
 
 def _best_classes(boxes: Array, shares: Array, threshold: float) -> tuple[Array, Array, Array]:

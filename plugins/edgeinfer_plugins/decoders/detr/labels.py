@@ -21,7 +21,7 @@ def fit_to_columns(head: Head, class_count: int, *, has_no_object: bool) -> list
         if offset is None:
             raise ModelError(
                 f"it has {class_count} columns for {len(labels)} labels, as RF-DETR has, and doesn't show which is the "
-                f"spare one. If its first class is 0: {how_to_set('label_offset', '0')} If that is 1, give -1"
+                f"spare one. If its first class is 0: {how_to_set('label_offset', '0')} If it is 1, give -1"
             )
         return [Metadata("with a spare last column", {"labels": (*labels, _UNUSED)})]
     return []

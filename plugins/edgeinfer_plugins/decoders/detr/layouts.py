@@ -22,19 +22,19 @@ def is_rf_detr(head: Head) -> bool:
 
 
 def named_pair(head: Head) -> tuple[int, int] | None:
-    """The places of the logits and the boxes. Hugging Face's exports may have hidden states beside them."""
+    """The output indices of the logits and the boxes, by name. Hugging Face's exports may add hidden states."""
     names = names_of(head)
     pairs = ((names.index(logits), names.index(boxes)) for logits, boxes in _NAMES if {logits, boxes} <= set(names))
     return next((pair for pair in pairs if _fit(head, *pair)), None)
 
 
 def bare_pairs(head: Head) -> list[tuple[int, int]]:
-    """The same by shape. With four classes there are two ways."""
+    """The possible (logits, boxes) output indices, by shape alone. With four classes, both orders fit."""
     return [pair for pair in ((0, 1), (1, 0)) if len(head.shapes) == 2 and _fit(head, *pair)]
 
 
 def has_round_queries(head: Head) -> bool:
-    """Makers choose 100, 300 or 900, and heads with a row for each cell have far more."""
+    """DETRs have 100, 300 or 900 queries, whereas heads with a row for each cell have far more rows."""
     queries = head.shapes[0][1]
     return queries % 50 == 0 and queries <= _MOST_QUERIES
 
@@ -46,7 +46,7 @@ def find_pair(head: Head, outputs: Sequence[Array]) -> tuple[int, int] | None:
 
 
 def finished_triple(head: Head, *, by_order: bool = False) -> tuple[int, ...] | None:
-    """The places of classes, corners and scores, as the original RT-DETR and D-FINE give them."""
+    """The output indices of classes, corners and scores, as the original RT-DETR and D-FINE give them."""
     names = names_of(head)
     if sorted(names) == sorted(_FINISHED):
         places = tuple(map(names.index, _FINISHED))

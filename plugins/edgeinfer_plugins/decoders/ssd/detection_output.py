@@ -24,7 +24,7 @@ class DetectionOutput(Decoder):
         if not self.matches(head):
             raise heads.wrong_shape(self.name, "one output [1, 1, N, 7]", head)
         rows = _valid_rows(warm_up.outputs)
-        if len(rows) and not (heads.are_scores(rows[:, 2]) and (rows[:, 1] == np.rint(rows[:, 1])).all()):
+        if len(rows) and not (heads.are_scores(rows[:, 2]) and heads.are_ids(rows[:, 1])):
             raise ModelError(
                 f"its rows are not picture, class, score and corners, as {self.name} needs; check the family"
             )
@@ -47,7 +47,7 @@ class DetectionOutput(Decoder):
 
 
 def _valid_rows(outputs: Sequence[Array]) -> Array:
-    """The first picture's. A picture of -1 ends the list, and the rows after it hold whatever was in memory."""
+    """The first picture's rows. A picture index of -1 ends the list, and later rows are uninitialised memory."""
     table: Array = outputs[0][0, 0]
     others = np.flatnonzero(table[:, 0] != 0)
     return table[: others[0]] if len(others) else table

@@ -41,7 +41,10 @@ _ROLES_IN_METADATA: dict[str, Role] = {
 
 
 class SsdOptions(PluginOptions):
-    outputs: list[Role] | None = Field(default=None, description="The role of each output, in the model's order.")
+    outputs: list[Role] | None = Field(
+        default=None,
+        description="The role of each of the model's four outputs, in order. Default: worked out from the model.",
+    )
 
     @field_validator("outputs")
     @classmethod
@@ -71,7 +74,7 @@ class Ssd(Decoder):
                 self._positions = [order.index(role) for role in _TF1]
                 boxes, class_ids, scores = self._first_rows(warm_up)
                 # Scores and classes have the same shape, and only their values tell them apart.
-                if not len(scores) or (heads.are_scores(scores) and (class_ids == np.rint(class_ids)).all()):
+                if not len(scores) or (heads.are_scores(scores) and heads.are_ids(class_ids)):
                     break
         else:
             raise ModelError(f"its outputs are not in a known or the stated order. {_HOW_TO_ORDER}")
@@ -110,7 +113,7 @@ class Ssd(Decoder):
         return boxes[0, :valid], class_ids[0, :valid], scores[0, :valid]
 
     def _first_rows(self, warm_up: WarmUp) -> tuple[Array, Array, Array]:
-        """Of the first made-up picture in which it finds anything."""
+        """The valid rows for the first warm-up picture in which the model finds anything."""
         for outputs in chain([warm_up.outputs], warm_up.more()):
             if len((rows := self._valid_rows(outputs))[0]):
                 break

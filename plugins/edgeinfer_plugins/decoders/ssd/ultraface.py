@@ -13,7 +13,6 @@ from edgeinfer.vision import from_centers
 from edgeinfer_plugins.decoders import heads
 from edgeinfer_plugins.decoders.activations import are_shares, softmax
 from edgeinfer_plugins.decoders.corrections import BACKGROUND, with_background
-from edgeinfer_plugins.decoders.yolo.yolox import LARGEST_LOG_SIZE
 
 _STRIDES = (8, 16, 32, 64)
 _CENTER_VARIANCE, _SIZE_VARIANCE = 0.1, 0.2
@@ -24,7 +23,8 @@ Sides = tuple[PositiveFloat, ...]
 class UltraFaceOptions(PluginOptions):
     min_boxes: tuple[Sides, Sides, Sides, Sides] = Field(
         default=((10, 16, 24), (32, 48), (64, 96), (128, 192, 256)),
-        description="The sides of the square priors in pixels, for the strides 8 to 64. The default is UltraFace's.",
+        description="The sides of the square prior boxes in pixels, as one list for each of the strides 8, 16, 32 and"
+        " 64. The default is UltraFace's.",
     )
 
 
@@ -49,7 +49,7 @@ class UltraFace(Decoder):
         if self.class_count == 2:
             self.default_labels = (BACKGROUND, "face")
         self._gives_logits = not heads.are_scores(scores)
-        # The exports "without postprocessing" give offsets from the priors, which are seldom in a corner's order.
+        # Exports "without postprocessing" give offsets from the priors, which often break x1 <= x2 and y1 <= y2.
         self._priors = None
         units = "normalized"
         if np.mean((boxes[:, 2:] < boxes[:, :2]).any(axis=1)) > 0.02:
@@ -80,7 +80,7 @@ class UltraFace(Decoder):
         boxes = boxes[rows]
         if self._priors is not None:
             centers, sizes = self._priors[rows, :2], self._priors[rows, 2:]
-            growth = np.exp(np.minimum(boxes[:, 2:] * _SIZE_VARIANCE, LARGEST_LOG_SIZE))
+            growth = np.exp(np.minimum(boxes[:, 2:] * _SIZE_VARIANCE, heads.LARGEST_LOG_SIZE))
             boxes = from_centers(centers + boxes[:, :2] * _CENTER_VARIANCE * sizes, sizes * growth)
         return Detections(boxes * self._scale, scores[rows, class_ids], class_ids + 1)
 

@@ -15,20 +15,24 @@ _ROUNDING = 0.01
 
 
 class ReaderOptions(PluginOptions):
-    alphabet: str | None = Field(default=None, min_length=1, description="The model's characters, in its own order.")
+    alphabet: str | None = Field(
+        default=None,
+        min_length=1,
+        description="The characters that the model reads, as one string in the model's order. Overrides `dictionary`.",
+    )
 
 
 def alphabet_of(head: Head, options: ReaderOptions) -> Sequence[str]:
     if not (alphabet := options.alphabet or head.facts.get("dictionary")):
         raise ModelError(
             "it doesn't say which characters it reads. List them in its own order, one on each line of a file. "
-            f"{how_to_set('dictionary', 'FILE')} Or write them out there: `decoder_options: {{alphabet: ABC...}}`"
+            f"{how_to_set('dictionary', 'FILE')} Or list them inline: `decoder_options: {{alphabet: ABC...}}`"
         )
     return alphabet
 
 
 def character_axis(shape: Sequence[int], lengths: Collection[int]) -> int | None:
-    """The last axis of one of these lengths, if the output has only one more that is longer than 1."""
+    """The last axis whose length is in `lengths`. None unless exactly two axes are longer than 1."""
     fitting = [axis for axis, length in enumerate(shape) if length in lengths]
     return fitting[-1] if fitting and sum(length > 1 for length in shape) == 2 else None
 
@@ -41,7 +45,9 @@ def as_rows(output: Array, axis: int) -> Array:
 def activation_of(head: Head, warm_up: WarmUp, index: int = 0) -> str:
     """`none` for probabilities. A softmax suits both logits and the logarithms of probabilities."""
     if (stated := head.facts.get("activation")) == "sigmoid":
-        raise ModelError("a reader's characters exclude each other; set `activation` to softmax or none")
+        raise ModelError(
+            "a text reader picks one character at a time, so sigmoid doesn't fit; set `activation` to softmax or none"
+        )
     samples = (outputs[index] for outputs in chain([warm_up.outputs], warm_up.more()))
     return str(stated or ("none" if all(map(are_probabilities, samples)) else "softmax"))
 

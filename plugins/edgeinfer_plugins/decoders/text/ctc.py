@@ -22,7 +22,8 @@ from edgeinfer_plugins.decoders.text.characters import (
 
 class CtcOptions(ReaderOptions):
     blank: Literal["first", "last"] | None = Field(
-        default=None, description="Which column is no character. Default: the one that a plain picture gives."
+        default=None,
+        description="Which output column is the CTC blank (no character). Default: worked out from a blank picture.",
     )
 
 
@@ -40,7 +41,7 @@ class Ctc(Decoder):
         if (axis := character_axis(head.shapes[0], range(count, count + 3))) is None:
             raise ModelError(
                 f"with {count} characters and a blank, family ctc needs an output [1, steps, {count + 1}], but this "
-                f"model gives {format_shapes(*head.shapes)}. Check the family, and that the dictionary is its own"
+                f"model gives {format_shapes(*head.shapes)}. Check the family, and that the dictionary is this model's"
             )
         plain = as_rows(warm_up.outputs[0], axis)
         columns = plain.shape[1]

@@ -42,8 +42,15 @@ _UNIT_CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) / 2
 
 
 class RegionOptions(PluginOptions):
-    pixel_threshold: float = Field(default=0.3, gt=0, lt=1, description="A pixel above this belongs to a blob.")
-    unclip: float = Field(default=1.6, ge=0, le=10, description="Each side moves out by this times area / perimeter.")
+    pixel_threshold: float = Field(
+        default=0.3, gt=0, lt=1, description="A pixel whose probability is above this counts as text."
+    )
+    unclip: float = Field(
+        default=1.6,
+        ge=0,
+        le=10,
+        description="How much each text region is enlarged: each side moves out by this times area / perimeter.",
+    )
 
 
 class TextRegions(Decoder):

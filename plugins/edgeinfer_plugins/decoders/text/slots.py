@@ -1,4 +1,4 @@
-"""Readers with a slot for each character, such as fast-plate-ocr's. Unlike with CTC, a repeat stays."""
+"""Readers with a slot for each character, such as fast-plate-ocr's. Unlike CTC, they don't merge repeats."""
 
 from __future__ import annotations
 

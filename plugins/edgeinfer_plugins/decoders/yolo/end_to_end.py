@@ -60,7 +60,7 @@ class YoloEndToEnd(TaskDecoder):
                     "its rows are not corners, score and class, as yolo-e2e needs. If it is quantised, "
                     "export it with a float output; if it is an RT-DETR, its family is detr"
                 )
-        # With NMS inside, a blank picture gives no boxes to go by. Ultralytics' exporters are then known.
+        # With NMS inside, a blank picture gives no boxes to infer the units from. Ultralytics' units are known.
         from_onnx2tf = head.facts["format"] == "tflite" and head.facts["layout"] == "nhwc"
         usual = ("normalized" if from_onnx2tf else "pixels") if head.facts.get("is_ultralytics") else None
         sample = Sample.of(warm_up, lambda outputs: outputs[self._table_at][0], is_raw=False)

@@ -18,7 +18,7 @@ from edgeinfer_plugins.decoders.activations import logit, sigmoid, softmax
 from edgeinfer_plugins.decoders.yolo.end_to_end import YoloEndToEnd
 from edgeinfer_plugins.decoders.yolo.sparse_branch import SparseBranch
 from edgeinfer_plugins.decoders.yolo.v8 import YoloV8
-from edgeinfer_plugins.decoders.yolo.yolox import LARGEST_LOG_SIZE, YoloX
+from edgeinfer_plugins.decoders.yolo.yolox import YoloX
 
 
 class _Maps(Decoder):
@@ -97,4 +97,4 @@ class YoloXMaps(_Maps):
         return cells, sigmoid(objects[cells, 0]) * sigmoid(classes[cells].max(axis=1)), classes[cells].argmax(axis=1)
 
     def _corners(self, boxes: Array, places: Array) -> Array:
-        return from_centers(boxes[:, :2] + places, np.exp(np.minimum(boxes[:, 2:], LARGEST_LOG_SIZE)))
+        return from_centers(boxes[:, :2] + places, np.exp(np.minimum(boxes[:, 2:], heads.LARGEST_LOG_SIZE)))

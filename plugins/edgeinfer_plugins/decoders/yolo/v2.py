@@ -17,7 +17,6 @@ from edgeinfer_plugins.decoders.activations import sigmoid, softmax
 log = logging.getLogger(__name__)
 
 _STRIDE = 32
-_LARGEST_LOG_SIZE = 20
 _PASCAL_VOC = (
     "aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse motorbike person "
     "pottedplant sheep sofa train tvmonitor"
@@ -71,5 +70,5 @@ class YoloV2(Decoder):
         rows, scores = rows[kept], scores[kept]
         y, x, anchor = np.unravel_index(rows, (*self._grid[::-1], len(self._anchors)))
         centers = (np.stack([x, y], axis=1) + sigmoid(table[rows, :2])) * _STRIDE
-        sizes = np.exp(np.minimum(table[rows, 2:4], _LARGEST_LOG_SIZE)) * self._anchors[anchor] * _STRIDE
+        sizes = np.exp(np.minimum(table[rows, 2:4], heads.LARGEST_LOG_SIZE)) * self._anchors[anchor] * _STRIDE
         return Detections(from_centers(centers, sizes), scores.max(axis=1), scores.argmax(axis=1))

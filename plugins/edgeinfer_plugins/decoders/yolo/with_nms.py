@@ -60,8 +60,7 @@ def _of_list(outputs: Sequence[Array]) -> tuple[Array, Array, Array]:
     """YOLOv7 ends a row with class and score, and YOLO-NAS with score and class. Only real rows show which."""
     table = outputs[0][outputs[0][:, 0] == 0]
     for class_ids, scores in ((table[:, 5], table[:, 6]), (table[:, 6], table[:, 5])):
-        are_ids = (class_ids == np.rint(class_ids)).all()
-        if not len(table) or (are_ids and heads.are_scores(scores) and scores.any()):
+        if not len(table) or (heads.are_ids(class_ids) and heads.are_scores(scores) and scores.any()):
             return table[:, 1:5], scores, class_ids
     if table[:, 5:].any():
         raise ModelError(_NOT_A_LIST)

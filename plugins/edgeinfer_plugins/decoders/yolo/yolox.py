@@ -14,8 +14,6 @@ from edgeinfer_plugins.decoders.activations import are_shares
 from edgeinfer_plugins.decoders.corrections import as_relative
 from edgeinfer_plugins.decoders.yolo.nas import YoloNas
 
-LARGEST_LOG_SIZE = 20
-
 _YOLOV6_FEED = {"resize": "letterbox", "color": "rgb", "normalize": "unit"}
 
 
@@ -66,7 +64,7 @@ class YoloX(Decoder):
         if self._scale is not None:
             return Detections(from_centers(table[rows, :2], table[rows, 2:4]) * self._scale, scores, class_ids)
         centers = (table[rows, :2] + self._cells[rows]) * self._strides[rows]
-        sizes = np.exp(np.minimum(table[rows, 2:4], LARGEST_LOG_SIZE)) * self._strides[rows]
+        sizes = np.exp(np.minimum(table[rows, 2:4], heads.LARGEST_LOG_SIZE)) * self._strides[rows]
         return Detections(from_centers(centers, sizes), scores, class_ids)
 
 

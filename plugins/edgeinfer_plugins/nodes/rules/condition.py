@@ -16,18 +16,39 @@ _WORDS = (*_NAMES, "text", *_FLAGS)
 
 class RuleOptions(PluginOptions):
     at_least: PerSource[int | None] = Field(
-        default=None, description="Detections, a zone's occupancy or a line's count."
+        default=None,
+        description="The test holds when the input's number is at least this. The number is that of the detections, a"
+        " zone's occupancy or a line's count.",
     )
-    at_most: PerSource[int | None] = Field(default=None, description="The same, from above.")
-    direction: Literal["in", "out"] | None = Field(default=None, description="For a line. Default: in less out.")
+    at_most: PerSource[int | None] = Field(
+        default=None, description="The test holds when the input's number is at most this."
+    )
+    direction: Literal["in", "out"] | None = Field(
+        default=None, description="Which of a line's counts is tested. Default: `in` minus `out`."
+    )
     is_: OneOrMore[str] | None = Field(
-        default=None, alias="is", description="A state, a top class, a text or `anomalous`, or a list of such."
+        default=None,
+        alias="is",
+        description="The test holds when the input's state, top class or text is this value, or one in this list. Use"
+        " `anomalous` for an anomaly model.",
     )
-    each: bool = Field(default=False, description="For tracks: raise once for each, in place of testing their number.")
-    for_: float = Field(default=0, ge=0, alias="for", description="Seconds for which the test must hold, or fail.")
-    cooldown: float = Field(default=0, ge=0, description="The fewest seconds from one `raised` to the next.")
-    during: OneOrMore[Span] | None = Field(default=None, description="Local hours, such as Mon-Sat 08:00-20:00.")
-    message: str | None = Field(default=None, max_length=500, description="What an alert says. Default: the facts.")
+    each: bool = Field(
+        default=False, description="Raise the rule once for each track, instead of testing the number of tracks."
+    )
+    for_: float = Field(
+        default=0,
+        ge=0,
+        alias="for",
+        description="Seconds for which the test must hold before `raised`, and must fail before `cleared`.",
+    )
+    cooldown: float = Field(default=0, ge=0, description="The minimum time in seconds between two `raised` events.")
+    during: OneOrMore[Span] | None = Field(
+        default=None,
+        description="The local days and hours in which the rule applies, such as Mon-Sat 08:00-20:00. Default: always.",
+    )
+    message: str | None = Field(
+        default=None, max_length=500, description="The text of an alert. Default: a sentence that describes the event."
+    )
 
     @model_validator(mode="after")
     def _check_test(self) -> RuleOptions:
@@ -36,7 +57,7 @@ class RuleOptions(PluginOptions):
         if self.each and (self.at_most is not None or self.at_least not in (None, 1)):
             raise ValueError("with `each` every track is tested alone; remove `at_least` and `at_most`")
         if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
-            raise ValueError("no number is `at_least` the one and `at_most` the other; swap them")
+            raise ValueError("`at_least` is greater than `at_most`, so the test can never hold; swap them")
         return self
 
     @property
@@ -44,7 +65,7 @@ class RuleOptions(PluginOptions):
         return self.at_least is not None or self.at_most is not None
 
     def tested_part(self, given: Result) -> Result:
-        """Of boxes, `is` picks those of whose crops a model has said so."""
+        """For detections, `is` selects the boxes whose crop a model has given one of the named values."""
         if not (self.is_ and isinstance(given, Detections)):
             return given
         answers = enumerate(each.results.values() for each in given)
@@ -97,7 +118,7 @@ def _keys_of(given: Input) -> set[str]:
 
 
 def _possible_words(given: Input) -> list[str]:
-    """Empty if they can't be known."""
+    """The values that `is` could match for this input. Empty if they can't be known in advance."""
     keys = _keys_of(given)
     if flags := [key for key in _FLAGS if key in keys]:
         return [*flags, "true", "false"]

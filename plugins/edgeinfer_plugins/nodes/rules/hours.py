@@ -22,7 +22,7 @@ class Hours:
         self._spans = [span for text in texts for span in _spans_in(text)]
 
     def at(self, moment: float) -> tuple[bool, float]:
-        """Whether this moment is among them, and in how many seconds that may change."""
+        """Whether this moment is within the hours, and the seconds until that may change."""
         local = time.localtime(moment)
         now = local.tm_wday * _DAY + local.tm_hour * 3600 + local.tm_min * 60 + local.tm_sec + moment % 1
         edges = (edge for start, length in self._spans for edge in (start, start + length))
@@ -31,7 +31,7 @@ class Hours:
 
 
 def _spans_in(text: str) -> list[tuple[int, int]]:
-    """Each as its start in the week and its length, in seconds. Raises `ValueError`."""
+    """Each span as its start within the week and its length, in seconds. Raises `ValueError`."""
     text, start, length = text.strip(), 0, _DAY
     if times := _TIMES.search(text):
         start, end = (_seconds(*times.group(n, n + 1)) for n in (1, 3))

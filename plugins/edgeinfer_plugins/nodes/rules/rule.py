@@ -1,4 +1,4 @@
-"""Says when something matters: once a test has held for long enough, and once it has failed for as long."""
+"""Raises `raised` once a test has held for long enough, and `cleared` once it has failed for as long."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ class Verdict(Result):
         for each in self.culprits or ():
             (left, top, right, bottom), speed = each.box, each.columns.get(SPEED)
             canvas.line([[left, top], [right, top], [right, bottom], [left, bottom], [left, top]], _MARK_COLOR)
-            if speed:  # Other tags may cover its own.
+            if speed:  # Drawn again, since other captions may cover this box's.
                 canvas.box(each.box, f"{each.label} #{each.track_id} at {speed:.0f} km/h", _MARK_COLOR)
 
     def outline(self) -> Outline | None:
@@ -54,13 +54,13 @@ class Verdict(Result):
 
 @dataclass
 class _Latch:
-    """It changes once it has been contradicted for long enough."""
+    """An on/off state that flips once the test has disagreed with it for long enough."""
 
     is_on: bool = False
     contradicted_since: float | None = None
 
     def due(self, holds: bool, clock: float, seconds: float) -> float:
-        """When it may change, if the test goes on so."""
+        """The clock time at which the latch may flip if the test's result stays the same."""
         if holds == self.is_on:
             self.contradicted_since = None
             return math.inf
@@ -75,7 +75,7 @@ class _Latch:
 @dataclass
 class _Suspect(_Latch):
     about: Json | None = None
-    """What it was raised with. A track is raised only once."""
+    """The details of the track's `raised` event. A track is raised only once."""
 
 
 class Rule(Node):
@@ -108,7 +108,10 @@ class Rule(Node):
         given = self._options.tested_part(given)
         applies, seconds = self._hours.at(frame.moment) if self._hours else (True, math.inf)
         if self._clock is None and not applies:
-            hours, advice = ", ".join(self._options.during or ()), "; `start` dates a recording" * bool(frame.video)
+            hours, advice = (
+                ", ".join(self._options.during or ()),
+                "; set `start` to give a recording its time" * bool(frame.video),
+            )
             log.info("source %s: a rule rests until its hours, %s%s", frame.source, hours, advice)
         self._keep_time(frame, self._cadence.seconds_to(frame))
         self._clock = frame.clock
@@ -124,7 +127,7 @@ class Rule(Node):
         return verdict
 
     def _keep_time(self, frame: Frame, seconds: float | None) -> None:
-        """Nothing is known of a silence, so every wait begins again after one. The next video has another clock."""
+        """Restarts the `for` timers after a gap in the frames, and shifts the timers to a new video's clock."""
         if self._clock is None:
             self._recall(frame)
             return
@@ -136,7 +139,7 @@ class Rule(Node):
             latch.contradicted_since = None if seconds is None or since is None else since + shift
 
     def _recall(self, frame: Frame) -> None:
-        """After a reload or a restart."""
+        """Restores the rule's state from memory after a reload or a restart."""
         kept = self.memory.value
         self._latch.is_on = kept.get("active", False)
         self._to_adopt = kept.get("tracks", 0) if self._options.each else 0
@@ -181,7 +184,7 @@ class Rule(Node):
                 dues.append(due)
             if has_ended:
                 del self._suspects[track]
-        if self._to_adopt and frame.clock >= self._adopts_until:  # They have left meanwhile.
+        if self._to_adopt and frame.clock >= self._adopts_until:  # The unmatched tracks have left.
             happened, self._to_adopt = happened + [Event("cleared", {})] * self._to_adopt, 0
         dues += [self._adopts_until] if self._to_adopt else []
         raised = [track for track, each in self._suspects.items() if each.is_on]
@@ -189,7 +192,7 @@ class Rule(Node):
         return Verdict(bool(raised or self._to_adopt), happened, min(dues), culprits)
 
     def _new_suspect(self, frame: Frame, about: Json) -> _Suspect:
-        """After a restart ids begin again. As many tracks as were raised before it are taken to be those."""
+        """Track ids change at a restart, so the first new tracks stand in for those that were raised before it."""
         if self._to_adopt and frame.clock < self._adopts_until:
             self._to_adopt -= 1
             return _Suspect(is_on=True, about=about)

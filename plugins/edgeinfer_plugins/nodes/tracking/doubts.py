@@ -16,7 +16,7 @@ from edgeinfer_plugins.nodes.tracking.matching import paired_overlaps
 from edgeinfer_plugins.nodes.tracking.tables import Sightings, Tracks, taken
 
 PROVEN_STEPS = 3
-"""After so many sure steps, a track's speed is its object's."""
+"""After this many steps without doubt, a track's estimated speed is trusted."""
 
 _STILL_IOU, _EXPECTED_IOU = 0.8, 0.5
 _CREEPING = 0.1  # In sizes of the object a second.
@@ -30,17 +30,17 @@ _SURE_SCORE = 0.5
 
 @dataclass(frozen=True)
 class Step:
-    """The masks have a row for each track that there was before it."""
+    """One step from a frame to the next. The masks have a row for each track that existed before the step."""
 
     is_suspect: Array
-    """It was continued by a box that may well be another object's."""
+    """Whether the track was matched to a box that may belong to another object."""
     is_still: Array
     lost: int
     """How many objects were suspect, or left their places and weren't found."""
     moved: int
-    """Out of how many. Those that stand still say nothing about the rest."""
+    """How many objects moved, including the lost ones. Stationary objects are no evidence, and are left out."""
     speeds: Array
-    """Of those that were followed and are under way, in their own sizes a second."""
+    """The speeds of the moving objects that were followed, in object sizes a second."""
 
     def with_tracks_ended(self) -> Step:
         return replace(self, lost=self.lost + len(self.speeds), speeds=self.speeds[:0])
@@ -49,7 +49,7 @@ class Step:
 def judge(
     tracks: Tracks, seen: Sightings, track_of: Array, picture: Looks, seconds: float, *, trusts_speeds: bool
 ) -> Step:
-    """Before the tracks are updated. Only those that were in the last frame are evidence."""
+    """Call this before updating the tracks. Only tracks seen in the previous frame count as evidence."""
     rows = np.flatnonzero(track_of >= 0)
     own, motions = track_of[rows], tracks.motions
     before, now = taken(tracks.last, own), taken(seen, rows)
@@ -60,7 +60,7 @@ def judge(
     is_proven = tracks.sure_steps[own] >= PROVEN_STEPS
 
     suspect = np.zeros(len(own), bool)
-    # Within a short step and a short way, a change of look is one of light or of cover.
+    # Over a short time and distance, a change of appearance is due to lighting or occlusion.
     if (could_swap := (strides > _LONG_STRIDE) | (seconds > _LONG_STEP_SECONDS)).any():
         change = np.minimum(difference(before.looks, now.looks), difference(tracks.looks[own], now.looks))
         expected = is_proven & (paired_overlaps(motions.boxes()[own], now.boxes) >= _EXPECTED_IOU)
@@ -103,11 +103,11 @@ def _has_rival(tracks: Tracks, own: Array, seen: Sightings, rows: Array, is_prov
 
 
 def _vanished(tracks: Tracks, missed: Array, newcomers: int, picture: Looks, seconds: float) -> int:
-    """How many of the missed were seen only once, or gave way to a newcomer. Others have just left or hidden."""
+    """How many missed tracks were seen only once, or were replaced by a new object. The rest left or are hidden."""
     missed = missed[tracks.last.scores[missed] >= _SURE_SCORE]
     if not len(missed):
         return 0
-    # Where the picture is as it was, the detector has only flickered. A blank one can't tell.
+    # If the pixels are unchanged, the detector has only missed the object. A blank picture is no evidence.
     has_gone = difference(picture.of(tracks.last.boxes[missed]), tracks.last.looks[missed]) > _ALIKE
     has_gone |= picture.is_blank and seconds > _LONG_STEP_SECONDS
     once = int(np.count_nonzero(has_gone & (tracks.hits[missed] == 1)))

@@ -1,4 +1,4 @@
-"""Boxes that move at a steady speed, with the doubt about each: many Kalman filters as parallel arrays."""
+"""Constant-velocity Kalman filters for many boxes, as parallel arrays."""
 
 from __future__ import annotations
 

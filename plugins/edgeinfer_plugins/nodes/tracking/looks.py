@@ -21,7 +21,7 @@ LENGTH = _BANDS * 3
 
 
 class Looks:
-    """Of one picture."""
+    """Computes the appearance vectors ("looks") of boxes in one picture."""
 
     def __init__(self, picture: Picture) -> None:
         size = picture.size
@@ -30,7 +30,7 @@ class Looks:
         self._scale = self._rgb.shape[1] / size.width, self._rgb.shape[0] / size.height
         sample = self._rgb[:: self._rgb.shape[0] // 16 + 1, :: self._rgb.shape[1] // 16 + 1]
         self.light = max(float(_LEVELS[sample].mean()), _DARKEST)
-        """Every look grows in proportion to this when the exposure changes."""
+        """The picture's brightness. Appearance vectors scale with it when the exposure changes."""
         self.is_blank = bool((sample == sample[0, 0]).all())
 
     def of(self, boxes: Array) -> Array:

@@ -34,7 +34,7 @@ def match(seen: Sightings, tracks: Tracks, picture: Looks) -> Array:
     fit = paired_overlaps(boxes, tracks.motions.boxes()[columns])
     # A box where a track was just expected continues it, however unlikely its look, if nothing else does.
     is_close = (fit >= _CLOSE_IOU) & (misses == 0)
-    # So does one where it was last seen: the object has stopped, or the frame came late.
+    # So does a box where the track was last seen: the object has stopped, or the frame came late.
     fit_to_last = paired_overlaps(boxes, tracks.last.boxes[columns])
     stayed = (fit_to_last >= _CLOSE_IOU) & (misses <= 1)
     costs = np.where(is_close | stayed, np.minimum(costs, _MOST_COST - 1 + costs / 1000), costs)
@@ -75,7 +75,7 @@ def _candidates(seen: Sightings, tracks: Tracks) -> tuple[Array, Array, Array]:
 
     own_costs = np.log(variance[:, :2] / noise[:, :2]).sum(axis=1) / 2 + _COST_OF_HIDING * (tracks.misses > 0)
     misplaced = _surprise((found[rows] - expected[columns]) ** 2 / variance[columns]).sum(axis=1)
-    # An object's look changes as it comes into view. But who comes in is seldom who has just gone out there.
+    # An object's appearance changes as it enters the frame. No such allowance is made for a track that has left.
     is_part = (tracks.last.is_cut.any(axis=1) & (tracks.misses == 0))[columns]
     apart = difference(seen.looks[rows], tracks.looks[columns]) / (_LOOK_DEVIATION * (1 + is_part))
     return rows, columns, own_costs[columns] + misplaced + _LOOK_WEIGHT * _surprise(apart**2)

@@ -38,7 +38,7 @@ class _Alarm(NamedTuple):
     text: str
     rate: float
     clock: float
-    """Of the last frame that bore it out."""
+    """The clock of the latest frame that confirmed the alarm."""
     monotonic: float
 
 
@@ -49,14 +49,14 @@ class Pace:
         self._alarm: _Alarm | None = None
         self._hold_seconds: float = _HOLD_SECONDS
         self._speeds: deque[float] = deque(maxlen=_SPEEDS_KEPT)
-        """Of the fastest object in each of the latest sound steps."""
+        """The speed of the fastest object in each recent step in which nothing was lost."""
 
     @property
     def is_failing(self) -> bool:
         return self._alarm is not None
 
     def problem(self) -> str | None:
-        """Any thread may ask. It lapses with no frame too, since a gate may hold them all back."""
+        """Thread-safe. The problem expires by real time too, since a gate may hold back every frame."""
         alarm = self._alarm
         return alarm.text if alarm and time.monotonic() - alarm.monotonic < self._hold_seconds else None
 
@@ -73,7 +73,7 @@ class Pace:
             self._speeds.append(speed)
 
     def distrusted(self, step: Step, sure_steps: Array) -> Array:
-        """For each track, whether nothing may be counted on its part in this step. `sure_steps` includes that."""
+        """For each track, whether its movement in this step must not be counted. `sure_steps` includes this step."""
         is_proven = sure_steps > PROVEN_STEPS
         if _is_broken(step.lost, step.moved):  # Some of the others only seem right, by chance.
             return np.asarray(~(is_proven & step.is_still) if self._alarm else ~is_proven)
@@ -98,7 +98,7 @@ class Pace:
             self._moves -= steps.popleft().moved
 
     def _failing_rate(self) -> float | None:
-        """The frames a second at which too much was lost, if it was, and if the latest step is no quicker."""
+        """The frame rate at which too many objects were lost. None if few were, or if the rate has since risen."""
         clocks, seconds, frames, lost, moved = np.array(self._steps).T
         # The worst step is left out, since one outage, or one cut in a video, says nothing of the rate.
         rest = np.arange(len(lost)) != np.argmax(seconds * (lost > 0))
@@ -106,7 +106,7 @@ class Pace:
         is_bad = rest & (lost > 0) & (lost >= _BAD_SHARE * moved)
         if is_bad.sum() < _FEWEST_BAD_STEPS or lost[rest].sum() < _FEWEST_LOST:
             return None
-        # A starved box reads a stream in bursts, so that frames from far apart seem to come at once.
+        # An overloaded machine reads a stream in bursts, so frames that are far apart seem to arrive together.
         seconds = np.maximum(seconds, (frames > 1) * frames * seconds[rest].sum() / frames[rest].sum())
         latest, seconds = seconds[-1], seconds * rest
         # Nothing is counted in a broken step, so a few of those are too many, however good the others.

@@ -49,7 +49,7 @@ class Tracks:
     hits: Array
     misses: Array
     sure_steps: Array
-    """For how many sightings running there has been no doubt that it is the same object."""
+    """The number of consecutive matches in which the track's identity was not in doubt."""
     seen_at: Array
     first_boxes: Array
     looks: Array

@@ -1,4 +1,4 @@
-"""One MP4, written from packets in whole fragments, so that it plays whenever it is cut off."""
+"""One MP4, written in whole fragments, so that the file is playable even if writing stops early."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class _Buffer:
 
 
 class _Muxer:
-    """It is made with a clip's first packet, which is a key frame, and then given that one too."""
+    """Construct it with the clip's first packet, a key frame, and then pass that packet to `mux` too."""
 
     def __init__(self, key: Packet, buffer: Any) -> None:
         self.container: Any = av.open(buffer, "w", format="mp4", container_options=dict(_MUXING))
@@ -51,7 +51,7 @@ class _Muxer:
         if packet is not self._last:
             self._earliest_pts = None if packet.is_key else self._earliest_pts
             if packet.pts is not None and self._earliest_pts is not None and packet.pts < self._earliest_pts:
-                return  # In an open group, it needs frames from before the clip.
+                return  # In an open GOP, this frame depends on frames from before the clip.
             self._dts += self._step_to(packet)
         muxed, self._last = av.Packet(packet.data), packet
         delay = 0 if packet.pts is None or packet.dts is None else max(packet.pts - packet.dts, 0)
@@ -69,7 +69,7 @@ class _Muxer:
 
 
 class ClipFile:
-    """One thread uses it. After a failure it takes nothing more, and what it has written stays."""
+    """Not thread-safe. After a failure, later packets are ignored and the part already written is kept."""
 
     def __init__(self, path: Path, make_room: Callable[[int], None]) -> None:
         self._path, self._make_room = path, make_room
@@ -108,7 +108,7 @@ class ClipFile:
 
 
 def _size_of(key: Packet) -> tuple[int, int]:
-    """A stream that was joined between two key frames hasn't said it."""
+    """Decodes a key frame to learn the picture's size, which a stream joined between key frames hasn't stated."""
     known = key.stream.template.codec_context
     decoder: Any = av.CodecContext.create(known.name, "r")
     decoder.extradata = known.extradata

@@ -72,9 +72,8 @@ class Cutter:
         """Returns the name of the clip that its events are in."""
         frame, self._seen_at, self.is_live = seen.frame, time.monotonic(), seen.is_live
         with self._lock:
-            if (
-                seen.is_blurred and not self._is_blurred
-            ):  # After a reload. Nothing from before it may go into a new clip.
+            # A reload has switched blurring on, so no earlier, unblurred picture may go into a new clip.
+            if seen.is_blurred and not self._is_blurred:
                 self._finish_all()
                 self._encoded, self._encoder = Ring(), None
             if seen.is_blurred:
@@ -114,7 +113,7 @@ class Cutter:
             self._finish(clip)
 
     def _follow_stream(self, clip: Clip, frame: Frame, ring: Ring) -> None:
-        """A clip whose stream has broken off, or whose file has ended, goes on in another file from what serves now."""
+        """Ends a clip whose stream has broken off or changed, and continues it in a new file from the new stream."""
         own = clip.ring.start_for(frame.video, frame.clock) if self._serves(clip.ring, frame) else None
         if own and own[1] is clip.stream:
             return
@@ -136,7 +135,7 @@ class Cutter:
         self._encoder = self._encoder or Encoder()
         try:
             return list(self._encoder.encode(frame))
-        except InputError:  # Its record says so.
+        except InputError:  # The frame's own record reports the error.
             return []
 
     def _clip_for(self, frame: Frame, ring: Ring, name: Callable[[], str]) -> str | None:
@@ -159,7 +158,7 @@ class Cutter:
                 self._pass_on(clip, is_last=False)
 
     def _take(self, clip: Clip) -> None:
-        """Nothing follows a reconnection, the end of its file, or a gap where the ring has overflowed."""
+        """Takes the clip's next packets. Stops at a reconnection, the end of a video, or a gap from ring overflow."""
         for number, packet in clip.ring.since(clip.next):
             if packet.stream is not clip.stream or number != clip.next:
                 return

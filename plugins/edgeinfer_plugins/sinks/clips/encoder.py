@@ -16,7 +16,7 @@ _TICK = Fraction(1, 1000)
 _LONGEST_SIDE = 1280
 _SHORTEST_STEP_SECONDS, _KEY_SECONDS = 0.06, 1
 _LONGEST_STEP_SECONDS = 10
-"""After a longer pause it begins anew, or the next clip would hold all of that pause."""
+"""After a longer pause the encoder restarts, or the next clip would contain the whole pause."""
 _SETTINGS = {"preset": "ultrafast", "crf": "26", "tune": "zerolatency", "forced-idr": "1"}
 
 

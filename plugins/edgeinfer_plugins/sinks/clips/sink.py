@@ -19,15 +19,23 @@ if TYPE_CHECKING:
 
 _TIDY_SECONDS = 60
 _CLIPS_IN_A_FOLDER = 8
-"""A clip that has reached this share of `max_size` takes no further events, so that old ones can go."""
+"""A clip that reaches `max_size` divided by this takes no further events, so that old clips can be deleted."""
 
 
 class ClipsOptions(PluginOptions):
-    path: LocalPath = Field(description="The folder.")
-    before: float = Field(default=5, ge=0, le=60, description="Seconds before an event. A clip begins at a key frame.")
-    after: float = Field(default=5, ge=0, le=300, description="Seconds after it.")
-    max_size: Annotated[ByteSize, Field(ge=1 << 16)] = Field(default=ByteSize(2 << 30), description="The oldest go.")
-    max_days: float = Field(default=30, gt=0, description="Older clips go.")
+    path: LocalPath = Field(description="The folder in which clips are saved.")
+    before: float = Field(
+        default=5,
+        ge=0,
+        le=60,
+        description="Seconds of video before an event. A clip starts at a key frame, so it may begin earlier.",
+    )
+    after: float = Field(default=5, ge=0, le=300, description="Seconds of video after an event.")
+    max_size: Annotated[ByteSize, Field(ge=1 << 16)] = Field(
+        default=ByteSize(2 << 30),
+        description="The limit on the clips' total size. Above it, the oldest clips are deleted.",
+    )
+    max_days: float = Field(default=30, gt=0, description="Clips older than this many days are deleted.")
 
 
 class Clips(Sink):
@@ -53,7 +61,7 @@ class Clips(Sink):
     def observe(self, seen: Observation) -> Json | None:
         name = self._cutter(seen.frame.source).observe(seen, lambda: _name_for(seen))
         if seen.events and not name:
-            self._chores.report(f"{seen.frame.source} has given no picture to make it of")
+            self._chores.report(f"{seen.frame.source} has given no picture to make a clip from")
         return {"clip": str(self._folder / name)} if name else None
 
     def deliver(self, batch: Sequence[Message]) -> None:

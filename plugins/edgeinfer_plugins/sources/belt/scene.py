@@ -24,7 +24,7 @@ _LANES = 3
 _PIXELS_A_FRAME = 8
 _FRAMES_APART, _JITTER_FRAMES = 18, 3
 _FIRST_CROSSINGS = (6, 11, 8)
-"""By lane. None stands on the middle at the start, where nobody could say whether it counts."""
+"""By lane. No garment starts on the middle line, where its count would be ambiguous."""
 _SPRITE_SIDE = 112
 _SLAT_PIXELS = 64
 _TINTS = ((255, 255, 255), (255, 170, 150), (150, 205, 255), (170, 240, 170), (255, 225, 130), (235, 175, 255))

@@ -20,15 +20,17 @@ _FPS = 30
 
 
 class BeltOptions(PluginOptions):
-    seed: int = Field(default=0, ge=0, description="Decides which garments come, and how they lie.")
-    frames: int | None = Field(default=None, ge=1, description="End after this many.")
+    seed: int = Field(
+        default=0, ge=0, description="The random seed that decides which garments appear, and how they lie."
+    )
+    frames: int | None = Field(default=None, ge=1, description="Stop after this many frames. Default: never stop.")
     real_time: bool = Field(
-        default=True, description="Keep to 30 frames a second, and not as many as can be processed."
+        default=True, description="Run at 30 frames a second. With false, run as fast as the frames can be processed."
     )
 
 
 class Belt(Source):
-    """It waits for a slow box, so every box sees the same frames."""
+    """The belt waits for a slow machine instead of dropping frames, so every machine sees the same frames."""
 
     name = "belt"
     Options = BeltOptions
@@ -51,7 +53,7 @@ class Belt(Source):
         return Picture.of(self._scene.draw(0))
 
     def truth(self, frames: int) -> Counter[str]:
-        """By kind: the garments that crossed the middle in the first so many frames. No node is told."""
+        """The ground truth: the garments of each kind that crossed the middle within `frames`. No node sees this."""
         return self._scene.crossed(frames)
 
     @cached_property

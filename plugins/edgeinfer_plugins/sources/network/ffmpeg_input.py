@@ -95,7 +95,7 @@ def read_pieces(
 
 
 class _PiecesAsFile:
-    """It keeps an error for later: PyAV prints the traceback of one that is raised while it reads."""
+    """A file over an iterator of bytes. Errors are stored, since PyAV prints the traceback of any raised in `read`."""
 
     def __init__(self, pieces: Iterator[bytes], name: str) -> None:
         self.name = name  # Its extension helps to tell the format.

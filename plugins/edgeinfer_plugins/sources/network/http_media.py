@@ -31,7 +31,7 @@ class HttpMedia:
         self._is_jpeg = start.startswith(START, text) or (response.is_multipart and not self._format)
         self.has_pictures = self._is_jpeg or self._format not in (None, "GIF")
         self.is_live_video = response.stated_length is None and text < len(start) and not start.startswith((b"#", b"<"))
-        """Unlike a file, which needs seeking, or a playlist."""
+        """Whether this is streamed video, as opposed to a file (which needs seeking) or a playlist."""
         self.is_snapshot = False
         """Known once `pictures` has ended."""
 

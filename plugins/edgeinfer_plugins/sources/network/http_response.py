@@ -23,7 +23,7 @@ class StoppedError(Exception):
 
 
 class Response(HTTPResponse):
-    """`HTTPResponse` times each read on its own, and trusts the body's framing more than a cheap board deserves."""
+    """Unlike `HTTPResponse`, this keeps to one deadline over all reads, and tolerates cheap cameras' bad framing."""
 
     def __init__(self, sock: socket.socket, *arguments: Any, deadline: Deadline, stop: Event, **keywords: Any) -> None:
         super().__init__(sock, *arguments, **keywords)

@@ -15,18 +15,32 @@ SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "tcp", "udp")
 
 
 class StreamOptions(LiveOptions):
-    uri: str = Field(repr=False, description="Such as rtsp://HOST/PATH, http://HOST/video.mjpg or a snapshot address.")
-    main_uri: str | None = Field(
-        default=None, repr=False, description="The same camera's better stream, from which clips are cut."
+    uri: str = Field(
+        repr=False,
+        description="The camera's address, such as rtsp://HOST/PATH, http://HOST/video.mjpg or the address of a "
+        "snapshot.",
     )
-    username: str | None = Field(default=None, description="For the camera.")
-    password: SecretStr | None = Field(default=None, description="As it is, with nothing escaped.")
-    transport: Literal["tcp", "udp"] = Field(default="tcp", description="For RTSP.")
+    main_uri: str | None = Field(
+        default=None,
+        repr=False,
+        description="The address of the same camera's high-resolution stream. Clips are cut from it; models never see"
+        " it.",
+    )
+    username: str | None = Field(default=None, description="The user name for logging in to the camera.")
+    password: SecretStr | None = Field(
+        default=None, description="The password for the camera. Special characters need no percent-encoding."
+    )
+    transport: Literal["tcp", "udp"] = Field(
+        default="tcp", description="The protocol that carries an RTSP stream's video."
+    )
     verify_tls: bool | None = Field(
-        default=None, description="Check the certificate of an https:// or rtsps:// camera. Default: if ca_file is set."
+        default=None,
+        description="Check the certificate of an https:// or rtsps:// camera. Default: only if `ca_file` is set.",
     )
     ca_file: ExistingFile | None = Field(
-        default=None, description="The camera's own certificate, or its signer's. Default: the system's authorities."
+        default=None,
+        description="A PEM file with the camera's certificate, or that of the authority that signed it. Default: the "
+        "system's authorities.",
     )
 
     @field_validator("uri", "main_uri")

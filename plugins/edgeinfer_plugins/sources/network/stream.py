@@ -61,7 +61,7 @@ class Stream(Source):
         return self._main.trouble if self._main else None
 
     def _start_main(self, stop: Event) -> None:
-        """Only once the login is known to work, so that a wrong one isn't tried twice as often."""
+        """Called only once the login is known to work, so that a wrong password isn't tried twice as often."""
         if self._options.main_uri and not (self._main and self._main.stop is stop):
             from edgeinfer_plugins.sources.network.main_stream import MainStream
 

@@ -30,7 +30,7 @@ class Backlog:
         self._old: deque[Waiting] = deque()
 
     def add(self, files: Iterable[Waiting], due: float) -> None:
-        """They are offered from that moment on."""
+        """The files become available at the time `due`."""
         if batch := list(files):
             heapq.heappush(self._postponed, (due, batch))
 

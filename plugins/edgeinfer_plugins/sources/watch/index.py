@@ -36,7 +36,7 @@ Changes = Iterator[Change | None]
 class _Folder:
     path: str
     real_paths: tuple[str, ...]
-    """Of the folders above it and its own, to notice a link that leads back up."""
+    """The real paths of this folder and its ancestors, to detect a symbolic link that loops."""
     progress: Progress
     stamp: tuple[int, ...] | None = None
     stamp_seen_at: float = 0
@@ -91,7 +91,7 @@ class FolderIndex:
         return swept
 
     def _all_files(self) -> Iterator[str]:
-        """It has each folder listed again as it gets there."""
+        """Yields every known path, and marks each folder to be listed again when the sweep reaches it."""
         for folder in list(self._folders.values()):
             folder.is_settled = False
             yield folder.path_of("")  # So that an empty folder counts towards the poll's share.

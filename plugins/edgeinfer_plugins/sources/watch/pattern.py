@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from edgeinfer.vision import is_hidden
 
 Progress = frozenset[int]
-"""Each number of the pattern's parts that a path can have used up. Empty where nothing matches, there or below."""
+"""The possible counts of pattern parts that a path has matched. Empty if nothing at or below the path can match."""
 
 _ESCAPED = re.compile(r"\[([*?[])\]")
 

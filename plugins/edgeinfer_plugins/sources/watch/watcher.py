@@ -32,13 +32,13 @@ class FolderWatcher:
         self._value_range = value_range
         self._index, self._taken, self._backlog = FolderIndex(uri), TakenFiles(), Backlog()
         self._untaken: dict[FileVersion, float] = {}
-        """With when each was first seen. The backlog may also hold files that have changed or gone since."""
+        """When each waiting file was first seen. The backlog may also hold files that have since changed or gone."""
         self._arrivals: set[FileVersion] = set()
         self.trouble: str | None = None
         """What can't be seen, with the fix. The rest is watched all the same."""
 
     def follow(self, stop: Event) -> Iterator[str | None]:
-        """None comes whenever there has been no file to give for two seconds."""
+        """Yields each file's path, and None whenever no file has been ready for two seconds."""
         spoke_at = time.monotonic()
         for file in self._work(stop):
             if file or time.monotonic() - spoke_at > _SIGN_OF_LIFE_SECONDS:
@@ -56,7 +56,7 @@ class FolderWatcher:
                 stop.wait(max(min(next_poll, self._backlog.next_due()) - now, _SHORTEST_PAUSE_SECONDS))
 
     def _poll(self) -> Generator[None, None, float]:
-        """Returns the pause before the next."""
+        """Returns the seconds to wait before the next poll."""
         started, started_cpu = time.monotonic(), time.thread_time()
         for change in self._index.poll():
             if change:
@@ -105,7 +105,7 @@ class FolderWatcher:
         return file.path
 
     def _seconds_until_ready(self, file: str, age: float) -> float:
-        """A guess. One that stays unreadable is tried less and less often, and at once when it changes."""
+        """An estimate. A file that stays unreadable is retried less and less often, but at once when it changes."""
         if media_kind(file) == "picture":
             is_whole = _is_whole_picture(file, self._value_range)
         elif age < _VIDEO_SETTLES_SECONDS:

@@ -95,7 +95,7 @@ def _separate(head: Head) -> list[list[Table]]:
 
 
 def _joined(head: Head) -> list[list[Table]]:
-    """The same, from a map for each stride or from one table of all cells."""
+    """Like `_separate`, but from one output for each stride, or from one table of all cells."""
     grids, shape = heads.grids(head.input_size, _STRIDES), head.shapes[0]
     fine, coarse = map(math.prod, grids)
     if len(head.shapes) == 1 and shape[:-1] in ((fine + coarse,), (1, fine + coarse)):

@@ -25,7 +25,7 @@ def _numbers(value: Any) -> Iterator[Any]:
 
 
 def _paired(value: Any) -> Any:
-    """The makers' configs have them in one list, or in one for each stride."""
+    """Upstream configs list the anchors either flat or grouped by stride. Both forms are accepted."""
     numbers = list(_numbers(value))
     if len(numbers) % 2:
         raise ValueError("expected a width and a height for each anchor, as in [[10, 13], [16, 30], ...]")
@@ -35,7 +35,8 @@ def _paired(value: Any) -> Any:
 class AnchorOptions(PluginOptions):
     anchors: Annotated[list[tuple[PositiveFloat, PositiveFloat]], BeforeValidator(_paired)] = Field(
         default=[],
-        description="Width and height of each anchor in pixels, from the finest stride on. Default: the maker's.",
+        description="The width and height of each anchor in pixels, finest stride first. Default: the family's usual "
+        "anchors.",
     )
 
 
@@ -56,6 +57,6 @@ def choose_anchors(
 
 
 def corners(boxes: Array, x: Array, y: Array, anchors: Array, stride: int) -> Array:
-    """`boxes` [N, 4] have been through the sigmoid. The others give each one's cell and anchor."""
+    """`boxes` [N, 4] have been through the sigmoid. `x`, `y` and `anchors` give each box's cell and anchor."""
     centers = (boxes[:, :2] * 2 - 0.5 + np.stack([x, y], axis=1).astype(np.float32)) * stride
     return from_centers(centers, (boxes[:, 2:] * 2) ** 2 * anchors)

@@ -26,9 +26,9 @@ class _Level(NamedTuple):
     stride: int
     output: int
     shape: Shape
-    """Its output with the anchors on an axis of their own."""
+    """The output's shape, with the anchors on an axis of their own."""
     axes: tuple[int, int, int, int]
-    """Where that has the anchors, rows, columns and channels."""
+    """The axes of `shape` that hold the anchors, rows, columns and channels."""
 
     def cells(self, outputs: Sequence[Array]) -> Array:
         return outputs[self.output].reshape(self.shape).transpose(self.axes)

@@ -52,7 +52,7 @@ class Pose(Task):
         if not np.isfinite(extras).all():
             raise ModelError("it gave key points that are not numbers; check normalize and precision")
         given = self._layout.points_in(extras)
-        points = np.ones((*given.shape[:2], 3), np.float32)  # A model with no scores for its points is sure of all.
+        points = np.ones((*given.shape[:2], 3), np.float32)  # A point's score is 1 if the model gives none.
         points[..., :2] = given[..., :2] * self._point_scale
         points[..., 2 : self._layout.values] = given[..., 2:].clip(0, 1)
         columns = {"keypoints": replace(self._column, values=points)}
@@ -67,7 +67,7 @@ class Pose(Task):
         layouts = [each for each in layouts if count in (None, each.points) and _has_scores(sample, each)]
         if head.facts.get("keypoint_values"):
             layouts = [each for each in layouts if each.values == head.facts["keypoint_values"]]
-        # Labels that fit no layout are at fault themselves, which the host then reports.
+        # If the number of labels fits no layout, the labels are wrong, and the host reports that later.
         layouts = [each for each in layouts if _classes(sample, each) == head.label_count] or layouts
         if len(layouts) > 1 and (rows := sample.more())[:, :4].any():
             layouts = [each for each in layouts if _follow_their_boxes(rows, each)]
@@ -97,7 +97,7 @@ def _has_scores(sample: Sample, layout: _Layout) -> bool:
 
 
 def _follow_their_boxes(rows: Array, layout: _Layout) -> bool:
-    """Wherever a box is, its points are near it, even if there is nothing to be seen there."""
+    """Whether the points' positions correlate with their boxes', as they do even on an empty picture."""
     points = layout.points_in(rows)
     return all(heads.rises_with(each, rows[:, axis], 0.5) for axis in (0, 1) for each in points[..., axis].T)
 

@@ -17,14 +17,14 @@ _MOST_IN_8_BITS = 128
 
 @dataclass(frozen=True)
 class Sample:
-    """A head's rows for made-up pictures, whichever way its family stores them."""
+    """A head's rows for the warm-up pictures, in one layout for all families."""
 
     outputs: Sequence[Array]
-    """For a blank picture."""
+    """The model's outputs for a blank picture."""
     rows: Array
-    """Of those outputs: [N, channels], with the box first."""
+    """The rows of `outputs`, as [N, channels] with the box first."""
     more: Callable[[], Array]
-    """The same, and those for a few other pictures."""
+    """Returns `rows` together with the rows for a few other pictures."""
     is_raw: bool
     """Whether a score for each class follows the box, and not one score and its class."""
 
@@ -75,7 +75,7 @@ class Task:
         )
 
     def _require_extras(self, head: Head, sample: Sample, wanted: str) -> None:
-        """Unless its file counts its classes, a raw head must have its quiet channels, the classes, where expected."""
+        """Checks that the rows have room for the task's channels, and that a raw head's class channels stay near 0."""
         if self.extra_channels not in sample.possible_extras():
             raise self._wrong_head(head, wanted)
         classes = sample.rows.shape[1] - 4 - self.extra_channels
