@@ -1,1 +1,1 @@
-"""What `predict` makes of many pictures: a table, crops and sorted copies, which a later run can go on with."""
+"""The batch outputs of `predict`: a CSV table, crops and sorted copies, which a later run can resume."""

@@ -29,7 +29,7 @@ class BatchFlags(NamedTuple):
     sort: Path | None
     resume: bool
     classes_listed: int
-    """For each picture, of a classifier's."""
+    """How many of a classifier's top classes are listed for each picture."""
 
 
 class Batch:
@@ -37,14 +37,16 @@ class Batch:
 
     def __init__(self, flags: BatchFlags, model: str, inputs: Sequence[str], sources: Mapping[str, Source]) -> None:
         if (flags.sort or flags.resume) and (len(sources) > 1 or any(each.live for each in sources.values())):
-            raise EdgeInferError("--sort and --resume are for files, or for one watched folder; leave the rest out")
+            raise EdgeInferError(
+                "--sort and --resume are for files, or for one watched folder; remove the other inputs"
+            )
         self._flags, files = flags, Inputs(inputs)
         self._crops, self._sorted = (each and LabelFolders(each, files) for each in (flags.crops, flags.sort))
         path = flags.csv or (flags.sort or flags.crops or Path()) / _HIDDEN_TABLE
         if_present: IfPresent = "resume" if flags.resume else "refuse" if flags.csv else "replace"
         self.table = Table(path, Path(model).name or model, if_present, files.include)
         self._video: tuple[str, float, str] | None = None
-        """The one that is under way, with its best score and label so far."""
+        """The current video's file, with its best score and label so far."""
         for source in sources.values():
             source.is_done = self._is_done
 

@@ -1,4 +1,4 @@
-"""Folders by label, of crops or of copies. A name there depends only on the path, so each run gives the same."""
+"""Crops or copies in a folder for each label. Names depend only on the original's path, so every run agrees."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ class LabelFolders:
         self._may_be_read = any(self._real.is_relative_to(each.resolve()) for each in roots)
 
     def holds(self, file: str) -> bool:
-        """It may lie inside an input."""
+        """Whether `file` is in this output folder, which may lie inside an input folder."""
         return self._may_be_read and Path(file).resolve().is_relative_to(self._real)
 
     def copy(self, file: str, label: str) -> None:
@@ -38,7 +38,7 @@ class LabelFolders:
         self.add(file, "", label, write)
 
     def add(self, file: str, ending: str, label: str, write: Callable[[Path], object]) -> None:
-        """Nothing is overwritten. An earlier batch's file of the same name makes this one take another."""
+        """Nothing is overwritten: if a different file has the name, the new file's name gets a checksum."""
         (folder := self._folder / as_file_name(label)).mkdir(parents=True, exist_ok=True)
         write(unfinished := self._folder / f".unfinished-{os.getpid()}")
         path = normalized(file)
@@ -50,7 +50,7 @@ class LabelFolders:
         unfinished.replace(target)
 
     def _name_of(self, path: Path, *, is_marked: bool, salt: int = 0) -> str:
-        """cam-1/IMG_1.JPG becomes cam-1--IMG_1.JPG. Where that might be another's name too, a checksum is added."""
+        """cam-1/IMG_1.JPG becomes cam-1--IMG_1.JPG. Where two paths might get one name, a checksum is added."""
         parts = path.relative_to(self._root).parts if path.is_relative_to(self._root) else path.parts[1:]
         plain = _JOINT.join(parts)
         if not is_marked and as_file_name(plain) == plain and not any(map(_may_blur_the_joint, parts)):

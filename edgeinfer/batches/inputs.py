@@ -14,7 +14,7 @@ class Inputs:
             normalized(each.removeprefix("file://")) for each in given if "://" not in each.removeprefix("file:")
         }
         self.folders = {next(each for each in (path, *path.parents) if each.is_dir()) for path in self._paths}
-        """For a file, its own. For a glob, the part that exists."""
+        """For a file, its folder. For a glob, the deepest folder that exists."""
 
     def include(self, file: str) -> bool:
         path = normalized(file)

@@ -1,4 +1,4 @@
-"""The CSV file. It is also the record of what has been done, so there is nothing beside it to fall out of step."""
+"""The CSV file. It is also the record for `--resume`, so there is no second file to fall out of step."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ class Table:
         return bool(place < len(self._done) and self._done[place] == key)
 
     def add(self, rows: Sequence[Row]) -> None:
-        """One picture's."""
+        """Appends one picture's rows."""
         cells = (each._replace(model=self._model)._asdict().items() for each in rows)
         lines = (",".join(text_cell(cell) if key in _TEXTS else cell for key, cell in each) for each in cells)
         self._file.write(data := "".join(f"{line}\r\n" for line in lines).encode())
@@ -81,7 +81,7 @@ class Table:
         self._tally(rows)
 
     def close(self) -> None:
-        """Excel takes a file for UTF-8 only with a byte order mark. Other readers trip on that, so ASCII gets none."""
+        """Excel reads UTF-8 only after a byte order mark. That confuses other readers, so pure ASCII gets none."""
         with self._file as file:
             os.fsync(file.fileno())
             file.seek(0)
@@ -100,7 +100,7 @@ class Table:
         self.pictures.update(set(labels) or [FAILED if rows[0].error else EMPTY])
 
     def _recover(self) -> Iterator[int]:
-        """The key of each file that is whole. What follows the last is cut off, and done again."""
+        """Yields the key of each file whose rows are complete. Later rows are cut off, so their file is redone."""
         self._file.seek(0)
         first = self._file.readline(2 * len(_HEADER)).removeprefix(BOM_UTF8)
         if not _HEADER.startswith(first):
@@ -131,7 +131,7 @@ class Table:
         yield from (_key_of(row.file) for row, _ in rows[:1])
 
     def _rows(self) -> Iterator[tuple[Row, int]]:
-        """Each whole one, and where it ends."""
+        """Each complete row, and the offset at which it ends."""
         reader = csv.reader((each.decode(errors="replace") for each in self._file if each.endswith(b"\n")), strict=True)
         try:
             for cells in reader:
@@ -147,6 +147,6 @@ class Table:
 
 
 def _key_of(file: str) -> int:
-    """The same from `photos/`, `./photos` and its whole path."""
+    """A hash of the path, which is the same whether the input was `photos/`, `./photos` or absolute."""
     path = str(normalized(file)).encode(errors="backslashreplace")
     return int.from_bytes(hashlib.blake2b(path, digest_size=8).digest(), "big")

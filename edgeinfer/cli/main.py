@@ -18,7 +18,7 @@ from edgeinfer.cli.flags.switches import Command, Group
 
 _START_UP_SECONDS = 2
 
-# By name: the module, which holds a function of the same name as its file.
+# Each command's module, which holds a function named like its file.
 _COMMANDS = {
     "demo": "service.demo",
     "predict": "models.predict",
@@ -45,7 +45,7 @@ _COMMANDS = {
 
 
 def build_app(wanted: str | None = None) -> typer.Typer:
-    """With only the wanted command, if that is one: building every command's flags would slow each start."""
+    """If `wanted` names a command, only that one is added: building every command's flags would slow each start."""
     app = typer.Typer(cls=Group, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
     app.callback()(_commands)
     for name, module in _COMMANDS.items():
@@ -70,7 +70,8 @@ def _commands(
 def main() -> NoReturn:
     # Before NumPy is imported: its pool of threads would spin beside the workers.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # They would be sought at each start, and shown passwords.
+    # Pydantic would search for its plugins at each start, and they would see passwords.
+    os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"
     # Starting up makes many objects and hardly any garbage, so looking for it then is wasted time.
     gc.disable()
     threading.Timer(_START_UP_SECONDS, gc.enable).start()
@@ -87,7 +88,7 @@ def _exit_code() -> int:
         build_app(next(iter(sys.argv[1:]), None))(prog_name="edgeinfer")
     except SystemExit as ending:
         return int(ending.code or 0)
-    except BrokenPipeError:  # The reader has seen all that it wanted.
+    except BrokenPipeError:  # The reader closed the pipe, as `head` does.
         return 0
     except Exception as error:
         from edgeinfer.api import EdgeInferError, describe

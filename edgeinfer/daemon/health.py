@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 LONG_TAKEOVER_SECONDS = 20
 RECENT_LOSS_SECONDS = 25
-RECENT_DAMAGE_SECONDS = 300  # It is found once, as a rule at a boot that nobody watches.
+RECENT_DAMAGE_SECONDS = 300  # Damage is found once, usually at a boot that nobody watches.
 HUNG_DISK = "the state folder's disk doesn't answer; look in `dmesg`, and replace the card or disk"
 FAILING_DISK = "free some space for the state folder, or mend its disk"
 
@@ -40,7 +40,7 @@ def model_health(graph: Graph, failures: Mapping[str, int]) -> Json:
 
 
 def source_problems(sources: Json) -> Iterator[str]:
-    """A source that has opened but given no picture is not yet well."""
+    """A source that has opened but given no picture is not yet healthy."""
     for name, source in sources.items():
         if source["state"] == "connecting":
             yield f"source {name} has given no picture yet"
@@ -82,18 +82,18 @@ def count_problems(counts: Json) -> Iterator[str]:
 
 
 def stall(part: str, cause_and_fix: str) -> str:
-    """With no running figure in it, since health is published whenever a line changes."""
+    """The text holds no elapsed time, since health is published again whenever a problem's text changes."""
     return f"{part} {_STALLED} {stalls.PATIENCE_SECONDS:g} s: {cause_and_fix}"
 
 
 def log_new_stalls(before: list[str], problems: list[str]) -> None:
-    """A stuck part can't log for itself. On a thread, since what is stuck may be the log's own reader."""
+    """A stuck part can't log for itself. This logs on a new thread, since the log's own reader may be what is stuck."""
     if lines := [line for line in problems if _STALLED in line and line not in before]:
         threading.Thread(target=log.error, args=["%s", "\n".join(lines)], name="log", daemon=True).start()
 
 
 def plugin_problems(setup: DaemonSetup) -> Iterator[str]:
-    """What the sources, nodes and sinks say of themselves."""
+    """The problems that the sources, nodes and sinks report through `health_problem`."""
     parts: dict[str, Source | Node | Sink] = {f"source {name}": each for name, each in setup.sources.items()}
     for name, node in setup.graph.nodes.items():
         parts |= {f"source {source}, node {name}": each for source, each in node.step.by_source.items()}
@@ -102,7 +102,7 @@ def plugin_problems(setup: DaemonSetup) -> Iterator[str]:
         try:
             problem = part.health_problem()
         except Exception as error:
-            problem = f"it can't say how it is: {describe(error)}"
+            problem = f"its health check failed: {describe(error)}"
         if problem:
             yield f"{title}: {problem}"
 

@@ -11,7 +11,7 @@ _M_ARENA_MAX = -8
 
 
 def share_one_heap() -> None:
-    """Before threads are started. glibc would give each a heap of its own, whose free end `malloc_trim` leaves."""
+    """Call before starting threads. glibc would give each thread an arena, whose top `malloc_trim` doesn't free."""
     if "MALLOC_ARENA_MAX" not in os.environ:
         with suppress(AttributeError):
             ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)

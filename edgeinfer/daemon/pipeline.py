@@ -1,4 +1,4 @@
-"""A runtime, with all that the daemon hangs on it: sinks, counts and the pictures for the page."""
+"""A runtime, with what the daemon adds to it: sinks, counts, history and the pictures for the page."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-# With the pauses for saying goodbye, these keep a stop under five seconds.
+# With the time that sinks get to disconnect, these keep a stop under five seconds.
 _FINISH_FRAMES_SECONDS = 1.5
 _DRAIN_SECONDS = 1.5
 _RUNS_TO_PROVE = 3
@@ -147,7 +147,7 @@ class Pipeline:
     def _disk_problems(self) -> Iterator[str]:
         if self._recording and (problem := self._recording.problem):
             yield problem
-        # A graph that only detects has never needed its state folder, and the log has said that it fails.
+        # A graph that raises no events can run without its state folder, so for it the failure is only logged.
         if self.history.problem and any(node.step.raises_events for node in self.setup.graph.nodes.values()):
             yield self.history.problem
         if self.counts.are_kept or any(sink.spooled for sink in self.setup.sinks.values()):
@@ -162,7 +162,7 @@ class Pipeline:
         self.history.add(outcome)
         self._disagreements.take(outcome.frame, scene.frame.picture)
         if source and source.endless and any(nodes[each["node"]].step.durable for each in outcome.events):
-            # The alert first: after a kill, one that comes twice is better than one that never does.
+            # The alert is spooled before the counts are saved: after a kill, a duplicate is better than a lost alert.
             self.counts.save_soon(first=self.router.spill)
         if self._recording and not outcome.error:
             self._recording.save(scene, live=not source or source.live, endless=not source or source.endless)

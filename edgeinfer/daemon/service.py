@@ -209,7 +209,7 @@ class Daemon:
             self._last_good.ask()
 
     def _enforce_stop(self) -> None:
-        """Whatever the main thread is stuck on, such as a log that nobody reads."""
+        """Ends the process after a stop signal even if the main thread is stuck, as on a log that nobody reads."""
         self._stops.get()
         time.sleep(_STOP_SECONDS)
         threading.Timer(_LAST_WRITE_SECONDS, os._exit, [0]).start()

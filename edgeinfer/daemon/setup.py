@@ -25,7 +25,7 @@ class DaemonSetup(Setup):
 def prepare(
     plan: Plan, registry: Registry, stdout: BinaryIO, running: DaemonSetup | None = None, *, measure: bool = False
 ) -> DaemonSetup:
-    """Raises `ConfigError` with every fault. Of a `running` setup, whatever is unchanged is used again."""
+    """Raises `ConfigError` with every fault. The unchanged parts of a `running` setup are reused."""
     sinks: dict[str, Sink] = {}
     for name, sink in plan.sinks.items():
         if running and running.plan.sinks.get(name) == sink and running.plan.device_id == plan.device_id:

@@ -1,1 +1,1 @@
-"""`label`: pictures with a model's answers as first labels, as labelling tools import them."""
+"""`label`: pictures with a model's predictions as draft labels, in the formats that labelling tools import."""

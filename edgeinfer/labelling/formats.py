@@ -34,7 +34,7 @@ class Layout(ABC):
 
 
 class Yolo(Layout):
-    """For classes that is a folder for each, which CVAT calls ImageNet."""
+    """Ultralytics' layout for boxes. For a classifier, a folder for each class, which CVAT calls ImageNet."""
 
     def add(self, name: str, size: Size, answer: Answer) -> str:
         if isinstance(answer, Classes):
@@ -84,7 +84,7 @@ class LabelStudio(Layout):
             regions: list[Json] = [{**common, "id": "0", "type": "choices", "value": {"choices": [answer.labels[0]]}}]
         else:
             regions = [{"id": str(n), **common, **_rectangle(each, size)} for n, each in enumerate(answer)]
-        # Label Studio sorts by it, so the least sure answer of a picture stands for it.
+        # Label Studio sorts by this score, so a picture gets the score of its least confident prediction.
         scores = answer.scores[:1] if isinstance(answer, Classes) else answer.scores
         prediction = {"model_version": self._model, "score": round(float(scores.min(initial=1)), 4), "result": regions}
         self._entries.append(

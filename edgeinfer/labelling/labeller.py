@@ -23,9 +23,9 @@ _SUFFIXES = {"JPEG": ".jpg", "PNG": ".png"}
 class Labeller:
     def __init__(self, model: Model, folder: Path, layout: str) -> None:
         if model.kind not in (Detections.kind, Classes.kind):
-            raise ModelError(f"it gives {model.kind}, and only boxes and classes can be labels; use another model")
+            raise ModelError(f"the model gives {model.kind}, and only boxes and classes can be labels; use another")
         if model.kind == Classes.kind and layout == "coco":
-            raise ModelError("it gives classes, and COCO holds only boxes; use --format yolo or label-studio")
+            raise ModelError("the model gives classes, and COCO holds only boxes; use --format yolo or label-studio")
         if not model.labels:
             raise ModelError(f"its classes have no names, which a labelling tool needs. {how_to_set('labels', 'FILE')}")
         wanted = model.selection.class_ids
@@ -37,7 +37,7 @@ class Labeller:
         self._stems: Counter[str] = Counter()
 
     def run(self, captures: Iterable[tuple[str, Capture]], workers: int, advance: Callable[[], None]) -> Json:
-        """Each capture comes with the stem of its name. What has been labelled is kept whatever ends it."""
+        """Each capture comes with the stem of its name. Finished labels are kept even after an error."""
         pictures, counts, left_out = 0, Counter[str](), {}
         try:
             for (stem, capture), answer in side_by_side(self._answer, captures, workers):
@@ -74,7 +74,7 @@ class Labeller:
         return answer.labels[:1] if isinstance(answer, Classes) else answer.labels
 
     def _free(self, stem: str) -> str:
-        """Labels go by the stem alone, and some file systems ignore case."""
+        """An unused stem. Label files are matched by stem alone, and some file systems ignore case."""
         while True:
             self._stems[stem.casefold()] += 1
             if (count := self._stems[stem.casefold()]) == 1:
@@ -92,7 +92,7 @@ def _copyable(capture: Capture) -> tuple[Path, str] | None:
 
 
 def named_captures(source: Source, every: float, seconds: float) -> Iterator[tuple[str, Capture]]:
-    """Every picture, and a video's or camera's frame each `every` seconds. Their names tell `train` their times."""
+    """Every picture, and a video's or camera's frame each `every` seconds. `train` reads times from the names."""
     due, video, number = 0.0, None, 0
     for capture in captures_over(source, seconds):
         if capture.offset_s is None and capture.file and not source.live:

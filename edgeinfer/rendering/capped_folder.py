@@ -39,7 +39,7 @@ class OwnFile:
 
 
 class CappedFolder:
-    """Files carry their own proof of who wrote them, so there is no list to lose in a crash or on a full disk."""
+    """Each of our files holds a mark, so there is no index to lose in a crash or on a full disk."""
 
     def __init__(self, path: Path, limit: int) -> None:
         self._path, self._limit = path, limit
@@ -71,7 +71,7 @@ class CappedFolder:
         self.trim()
 
     def finish(self, file: OwnFile) -> None:
-        """From now on it may be deleted. An empty one goes at once."""
+        """From now on the file may be deleted. An empty file is deleted at once."""
         size = 0
         with suppress(OSError):
             if not (size := file.path.stat().st_size):
@@ -105,7 +105,7 @@ class CappedFolder:
     def _warn_once(self) -> None:
         if not self._has_deleted:
             self._has_deleted = True
-            log.warning("%s has reached --save-size, so the oldest files that were saved there now go", self._path)
+            log.warning("%s has reached --save-size, so its oldest saved files are now deleted", self._path)
 
 
 def is_own_file(path: Path, folder: Path) -> bool:

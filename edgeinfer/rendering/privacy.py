@@ -11,7 +11,7 @@ from edgeinfer.vision.blurring import blurred, wholly_blurred
 
 
 def presentable(frame: Frame, results: Mapping[str, Result], hiders: Sequence[str]) -> Frame:
-    """With what these nodes hide blurred. If one of them has no result, that is the whole frame."""
+    """The frame, with the areas that the `hiders` nodes hide blurred. If one has no result, all is blurred."""
     if not hiders:
         return frame
     return replace(frame, picture=_Presentable(frame.picture, {name: results.get(name) for name in hiders}))

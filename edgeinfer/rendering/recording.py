@@ -24,7 +24,7 @@ from edgeinfer.rendering.video_writer import VideoWriter
 
 log = logging.getLogger(__name__)
 
-_PIECES = 20  # So deleting one costs a twentieth of what is kept.
+_PIECES = 20  # So deleting one video file frees a twentieth of the limit.
 _RETRY_SECONDS = 3
 _FAILURE_SHOWN_SECONDS = 30
 _TRIAL_BYTES = 1 << 20
@@ -52,7 +52,7 @@ class Recording:
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
-            if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # Those may pass, and a wrong path won't.
+            if error.errno not in (errno.ENOSPC, errno.EDQUOT):  # A full disk may recover, but a wrong path won't.
                 raise
 
     @property
@@ -140,7 +140,7 @@ class Recording:
             self._files.finish(piece.file)
 
     def _note(self, error: Exception) -> None:
-        """If the disk is to blame it stops until `tend` finds that well. Anything else costs only its frame."""
+        """A disk fault pauses saving until `tend` can write again. Any other error loses only this frame."""
         self.has_lost = True
         if isinstance(error, OSError) and (trouble := self._disk_trouble()):
             for source in list(self._pieces):

@@ -34,7 +34,7 @@ class Scene(NamedTuple):
     hidden: Collection[str] = ()
     """The results that aren't drawn, since a later one stands for them."""
     outlines: Mapping[str, Outline] = MappingProxyType({})
-    """Of the nodes whose results draw none."""
+    """The outlines of the nodes whose results don't draw one."""
 
     @staticmethod
     def of(outcome: Outcome) -> Scene:
@@ -103,7 +103,8 @@ class Scenes:
         self._trails[source] = trails
         scene = plan.scene(outcome.frame, outcome.results, trails)
         if any(name in outcome.held for name in plan.hiders):
-            # Nothing has looked at this picture, and a gate misses whoever is small or masked. So the last one stays.
+            # The blurring nodes skipped this frame, and a gate can miss a small or masked person. So the last picture
+            # is shown again.
             last = self.latest.get(source) or plan.scene(outcome.frame, {}, {})
             scene = scene._replace(frame=replace(scene.frame, picture=last.frame.picture))
         self.latest[source] = scene

@@ -25,7 +25,7 @@ class VideoWriter:
 
     def __init__(self, path: Path, comment: str = "") -> None:
         self.size = _HEADER_BYTES
-        """No less than the file would hold if it were closed now."""
+        """An upper bound on the file's size in bytes, if it were closed now."""
         self._path = path.absolute()
         self._container = av.open(str(self._path), "w", format="mp4", container_options=dict(_MUXING))
         if comment:

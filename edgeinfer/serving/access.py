@@ -1,4 +1,4 @@
-"""Who may ask."""
+"""Access control for `serve`: the allowed host names, and the key."""
 
 from __future__ import annotations
 
@@ -16,9 +16,9 @@ _SHORTEST_KEY = 12
 
 class Access:
     def __init__(self, host: str, key: str | None, *, is_open: bool) -> None:
-        """`is_open` is the user's word that anyone who can reach `host` may ask."""
+        """`is_open` is --no-key: anyone who can reach `host` may send requests."""
         if key and is_open:
-            raise ConfigError("there is a key, and --no-key; remove one of them")
+            raise ConfigError("both a key (--key or EDGEINFER_KEY) and --no-key are given; remove one of them")
         if key and len(key) < _SHORTEST_KEY:
             raise ConfigError(f"the key is easily guessed; use at least {_SHORTEST_KEY} characters")
         if not (key or is_open or _is_loopback(host)):
@@ -26,7 +26,7 @@ class Access:
         self._key, self._checks_host = (key or "").encode(errors="surrogateescape"), not (key or is_open)
 
     def check_host(self, request: Request) -> None:
-        """A name that isn't ours may be a stranger's page, whose DNS has been pointed at this box."""
+        """Guards against DNS rebinding, where another site's name is pointed at this box."""
         if self._checks_host and not _is_loopback(re.sub(r":\d*$", "", request.headers.get("Host", "localhost"))):
             raise RefusalError(403, "with no key, only localhost is answered; use that name, or set EDGEINFER_KEY")
 

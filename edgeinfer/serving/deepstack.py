@@ -22,7 +22,7 @@ def detection_reply(record: Record, fields: Mapping[str, str]) -> Reply:
     found = record.outcome.results[NODE]
     assert isinstance(found, Detections)
     rows = sorted(found, key=lambda each: -each.score)
-    # Frigate fails on a 21st. Unlike the other clients, it sends a key, even an empty one, and no confidence.
+    # Frigate fails on more than 20 boxes. Only Frigate sends an api_key, even an empty one, and no min_confidence.
     kept = rows[:_MOST_FOR_FRIGATE] if "api_key" in fields and "min_confidence" not in fields else rows
     predictions = [
         {"label": each.label, "confidence": round(each.score, 4)}

@@ -24,7 +24,7 @@ NODE = "model"
 
 
 class ServedModel:
-    """On a processor it is opened twice: for a request that has all the cores, and for several that share them."""
+    """On a CPU the model is opened twice: `alone` uses every core for one request, and `shared` splits the cores."""
 
     def __init__(
         self, name: str, reference: str, options: ModelOptions, registry: Registry, workers: int | None
@@ -68,7 +68,7 @@ def load_models(arguments: Sequence[str], options: ModelOptions) -> dict[str, Se
             raise ConfigError(f"the name {name} is taken; give {reference} another, as in NAME={reference}")
         references[name] = reference
     registry, workers, served = Registry(), None, {}
-    for name, reference in references.items():  # They share the workers, whose number the first settles.
+    for name, reference in references.items():  # All share the workers. The first sets their number.
         served[name] = ServedModel(name, reference, options, registry, workers)
         workers = served[name].workers
     return served

@@ -37,7 +37,7 @@ class Job(NamedTuple):
     picture: bytes
     threshold: float | None
     reply_to: Callable[[Record], Reply]
-    """It runs on the worker too."""
+    """Turns the record into a reply, on the worker's thread."""
 
 
 class Pool:
@@ -76,7 +76,7 @@ class Pool:
         return answer
 
     def finish(self, seconds: float) -> None:
-        """Those that it has taken get this long. Any more are refused."""
+        """Waits up to `seconds` for the accepted jobs. New jobs are refused."""
         self._room, deadline = 0, time.monotonic() + seconds
         while (self._waiting or self._started) and time.monotonic() < deadline:
             time.sleep(_ANSWER_SECONDS)
@@ -103,7 +103,7 @@ class Pool:
             result = refusal.reply
         except Exception as error:
             result = error
-        del self._started[number]  # Before the answer, or its client's next request could seem to have company.
+        del self._started[number]  # Before replying, or the client's next request could seem concurrent.
         if is_wanted:
             answer.set_exception(result) if isinstance(result, Exception) else answer.set_result(result)
 

@@ -1,4 +1,4 @@
-"""Every answer that is no result has one form, which is DeepStack's."""
+"""Error replies. All have DeepStack's JSON form."""
 
 from __future__ import annotations
 

@@ -46,9 +46,12 @@ class Routes:
             for path, (name, kind) in _FILES.items()
         }
         self._metrics = metrics = CollectorRegistry()
-        self._answers = Counter("edgeinfer_answers", "By HTTP status.", ["status"], registry=metrics)
+        self._answers = Counter("edgeinfer_answers", "Replies, by HTTP status.", ["status"], registry=metrics)
         self._seconds = Histogram(
-            "edgeinfer_answer_seconds", "With the wait in the queue.", ["model"], registry=metrics
+            "edgeinfer_answer_seconds",
+            "Time to answer a picture, including the wait in the queue.",
+            ["model"],
+            registry=metrics,
         )
         Gauge("edgeinfer_waiting", "Pictures in the queue.", registry=metrics).set_function(lambda: pool.waiting)
         Gauge("edgeinfer_healthy", "1 if nothing is wrong.", registry=metrics).set_function(lambda: not pool.problems())

@@ -1,4 +1,4 @@
-"""Taking a request's body, within limits for each and for all together."""
+"""Reading a request's body, within a size limit for each request and one for all together."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Request(NamedTuple):
     path: str
     headers: Mapping[str, str]
     fields: Mapping[str, str]
-    """Of its query and its form."""
+    """From the query string and the form."""
     picture: bytes | None
 
 
@@ -50,7 +50,7 @@ class UploadHandler(Handler):
         self._chunks: list[bytes] = []
         self._size, self._is_whole = 0, False
         self._refusal: RefusalError | None = None
-        # Just before Tornado would hang up with no word.
+        # Sends a 408 just before Tornado would close the connection without a reply.
         self._deadline = asyncio.get_running_loop().call_later(LIMITS.client_seconds - 1, self.send_error, 408)
 
     def prepare(self) -> None:
@@ -84,7 +84,7 @@ class UploadHandler(Handler):
     def on_connection_close(self) -> None:
         super().on_connection_close()
         self._deadline.cancel()
-        if not self._is_whole:  # Or it may still be in the queue.
+        if not self._is_whole:  # A complete body may still be in the queue.
             self._let_go()
 
     def error_reply(self, status: int) -> Reply:
@@ -110,7 +110,7 @@ class UploadHandler(Handler):
         boundary = re.search(r'boundary="?([^";]+)', kind)
         if boundary and body.count(b"--" + boundary[1].strip().encode()) > _MOST_PARTS:
             raise RefusalError(400, f"the form has over {_MOST_PARTS} parts; send one picture")
-        # curl calls any body a form, so a picture is told from one by its bytes.
+        # curl labels any body as a form by default, so the bytes decide whether it is one.
         is_form = is_multipart or (len(body) < _LONGEST_FORM_BYTES and body.isascii() and b"=" in body)
         try:
             parse_body_arguments(kind if is_form else "", body, form, files)

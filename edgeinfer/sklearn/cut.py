@@ -24,9 +24,9 @@ def cut(file: ModelFile, wanted: Wanted, folder: Path) -> Path:
 
 def _chosen(wanted: str | int, outputs: Sequence[str], tensors: Sequence[str]) -> str:
     if isinstance(wanted, int) and not -len(outputs) <= wanted < len(outputs):
-        raise ModelError(f"output: it has {len(outputs)} outputs, counted from 0")
+        raise ModelError(f"output: the model has {len(outputs)} outputs, counted from 0")
     if isinstance(wanted, str) and wanted not in tensors:
-        raise ModelError(f"output: it has no tensor called {wanted}; {suggest(wanted, reversed(tensors))}")
+        raise ModelError(f"output: the model has no tensor called {wanted}; {suggest(wanted, reversed(tensors))}")
     return outputs[wanted] if isinstance(wanted, int) else wanted
 
 

@@ -44,7 +44,7 @@ def export_classifier(classifier: Any, out: str | os.PathLike[str], *, picture: 
         raise ModelError("a bundle needs a picture for its self-test; pass one of the training pictures as `picture`")
     extractor, registry = backbone._extractor(), Registry()
     if extractor.for_pictures.file.format != "onnx":
-        raise ModelError("only an ONNX file can be joined to a classifier; give the ModelTransformer one")
+        raise ModelError("only an ONNX file can be joined to a classifier; give ModelTransformer an ONNX model")
     features = onnx.load(extractor.file)
     head = _convert(classifier[1:], _OPSETS | {"": onnx_edits.opset(features)})
     labels = list(map(str, classifier.classes_))
@@ -69,7 +69,9 @@ def _convert(classifier: Any, opsets: dict[str, int]) -> ModelProto:
     try:
         model: ModelProto = to_onnx(classifier, row, target_opset=opsets, options={id(last): {"zipmap": False}})
     except Exception as error:  # Its errors share no base class.
-        raise ModelError(f"skl2onnx can't convert it ({describe(error)[:300]}); choose another kind") from None
+        raise ModelError(
+            f"skl2onnx can't convert the classifier ({describe(error)[:300]}); choose another kind"
+        ) from None
     onnx_edits.replace_all(model.graph.output, model.graph.output[1:])  # The first is the label.
     model.ir_version = _IR_VERSION
     return onnx_edits.tidied(model)

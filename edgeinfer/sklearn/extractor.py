@@ -57,7 +57,7 @@ class Extractor:
 
     @cached_property
     def for_pictures(self) -> Model:
-        """Fed as the whole model is, whose family and metadata may be what says how."""
+        """The cut model, with the whole model's preprocessing, which may come from its family or metadata."""
         whole = open_model(self._found, self._registry, Budget.for_one())
         if self.file == whole.file.path:
             return whole
@@ -81,7 +81,7 @@ class Extractor:
             if row.shape not in (spec.shape[1:], (np.prod(spec.shape[1:]),)):
                 raise InputError(
                     f"the model takes rows of {format_shapes(spec.shape[1:])}, and this is {format_shapes(row.shape)}; "
-                    "give those, or pictures as paths, Pillow images or arrays of uint8"
+                    "give rows of that shape, or pictures as paths, Pillow images or arrays of uint8"
                 )
             tensor = np.repeat(as_stored(row, spec).reshape(1, *spec.shape[1:]), spec.shape[0], axis=0)
             yield self._runner.copied_outputs(tensor)[0].ravel()

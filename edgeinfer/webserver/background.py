@@ -1,4 +1,4 @@
-"""Work that takes a while, done once for all who ask for it meanwhile, and off the server's thread."""
+"""Slow work, run off the server's thread, and shared by all the requests that ask for it meanwhile."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class SharedCalls(Generic[T]):
-    """At most one call runs for each key. It goes on when those who wait for it give up, so none piles up behind it."""
+    """At most one call runs for each key. It continues after its waiters time out, so that calls can't pile up."""
 
     def __init__(self) -> None:
         self._running: dict[Hashable, asyncio.Future[T]] = {}

@@ -1,4 +1,4 @@
-"""The cap on connections, and who gives way when it is reached. All of it runs on the server's thread."""
+"""The cap on connections, and which one is closed when it is reached. All of it runs on the server's thread."""
 
 from __future__ import annotations
 
@@ -36,12 +36,12 @@ class Connections:
     def __init__(self, limits: Limits) -> None:
         self.limits = limits
         self._in_progress: set[Connection] = set()
-        """Those that wait for us."""
+        """The connections that wait for the server's reply."""
         self._idle: dict[Connection, None] = {}
-        """Those that we wait for, to send or to read. The longest wait is first."""
+        """The connections whose client has yet to send or read. The longest wait is first."""
 
     def admit(self, client: socket.socket) -> Connection | None:
-        """The longest idle gives way, so that stalled clients can't shut a health check out."""
+        """At the cap, the longest idle connection is closed, so that stalled clients can't block a health check."""
         connection = Connection(client, self)
         self._idle[connection] = None
         if self._count() > self.limits.connections:
@@ -49,11 +49,11 @@ class Connections:
         return None if connection.closed() else connection
 
     def have_room_for_slow_request(self) -> bool:
-        """Requests in progress never give way, so they must leave room for newcomers."""
+        """Requests in progress are never closed to make room, so they must leave room for new connections."""
         return len(self._in_progress) < self.limits.connections * _SHARE_FOR_SLOW_REQUESTS
 
     def are_crowded(self) -> bool:
-        """Then each gets one answer and no more, or those who have sent many requests ahead would hold up the rest."""
+        """When crowded, each connection closes after one reply, or pipelined requests would hold up other clients."""
         return self._count() > self.limits.connections * _SHARE_KEPT_ALIVE
 
     @contextmanager

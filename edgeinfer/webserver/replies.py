@@ -60,4 +60,4 @@ class Reply(NamedTuple):
         return {**_HEADERS, "Content-Type": self.type, "Content-Length": str(len(self.body)), **self.headers}
 
 
-BUSY = Reply.text(503, "Too many are asking at once. Try again in a moment.").with_headers({"Retry-After": "1"})
+BUSY = Reply.text(503, "Too many requests at once. Try again in a moment.").with_headers({"Retry-After": "1"})

@@ -15,7 +15,7 @@ from tornado.web import Application
 
 from edgeinfer.webserver.connections import Connections, Limits
 
-_ACCEPTS_IN_A_ROW = 16  # Then those who have been accepted get a turn, before a crowd can push them out.
+_ACCEPTS_IN_A_ROW = 16  # Then accepted clients are served, before new ones can push them out.
 _ACCEPT_RETRY_SECONDS = 0.1
 _SEND_BUFFER_BYTES = 64 * 1024  # Or the kernel would hold megabytes for each client that doesn't read.
 _CLOSE_SECONDS = 1

@@ -18,11 +18,13 @@ DataArgument = Annotated[
     Path,
     typer.Argument(
         metavar="DATA",
-        help="Class folders, IDX, CIFAR or ImageNet batches, photos labelled in EXIF; or YOLO, COCO or VOC boxes.",
+        help="Classes as folders, IDX, CIFAR or ImageNet batches or EXIF labels; or YOLO, COCO or VOC boxes.",
     ),
 ]
-BundleFlag = Annotated[Path, typer.Option(metavar="DIR", help="The bundle's folder.")]
-JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON, as in a pipe, even on a terminal.")]
-LabelKeyFlag = Annotated[str | None, typer.Option(metavar="KEY", help="The key in the photos' EXIF that is the label.")]
+BundleFlag = Annotated[Path, typer.Option(metavar="DIR", help="The folder to write the bundle to.")]
+JsonFlag = Annotated[bool, typer.Option("--json", help="Print JSON even on a terminal. A pipe gets JSON by default.")]
+LabelKeyFlag = Annotated[str | None, typer.Option(metavar="KEY", help="The EXIF key that holds each photo's label.")]
 MqttFlag = Annotated[str | None, typer.Option(metavar="URI", help="Publish to this broker, such as mqtt://localhost.")]
-SplitFlag = Annotated[str | None, typer.Option(metavar="NAME", help="Of the data. Default: test, else val, else all.")]
+SplitFlag = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The data set's split to use. Default: test, else val, else all.")
+]

@@ -1,4 +1,4 @@
-"""Flags that are the keys of a file too, declared as tables and handed to a command as one dictionary."""
+"""Flags that mirror the keys of a YAML file. They are declared as tables, and reach a command as one dictionary."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ def flag_for(key: str) -> str:
 
 
 def wrong_usage(error: Exception) -> typer.BadParameter:
-    """For the first fault in a `ConfigError` about keys that were given as flags."""
+    """Turns the first problem in a `ConfigError` into a usage error that names the flag."""
     key, _, message = str(error).partition("\n")[0].partition(": ")
     if not message:
         return typer.BadParameter(key)

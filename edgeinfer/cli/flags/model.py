@@ -11,41 +11,41 @@ if TYPE_CHECKING:
     from edgeinfer.models.metadata.options import ModelOptions
 
 ENGINE = "Engine"
-CARD = "What the model doesn't say of itself"
+CARD = "Model card, for what the model file doesn't state"
 RESULTS = "Results"
 VIEW = "What the model sees"
 
 _FLAGS: dict[str, list[Flag]] = {
     ENGINE: [
-        ("backend", str, "NAME", "auto, onnxruntime, openvino, tflite or ncnn."),
-        ("device", str, "NAME", "auto, cpu, cuda, tensorrt, gpu, npu or edgetpu, perhaps with :INDEX."),
+        ("backend", str, "NAME", "The engine: auto, onnxruntime, openvino, tflite or ncnn."),
+        ("device", str, "NAME", "auto, cpu, cuda, tensorrt, gpu, npu or edgetpu, with an optional :INDEX."),
         ("precision", str, "NAME", "auto, f32, f16, bf16 or int8."),
         ("threads", int, "N", "Threads for each inference."),
     ],
     CARD: [
-        ("family", str, "NAME", "Such as classifier, yolov8, yolo-e2e, ssd, detr or ctc. `doctor` lists all."),
+        ("family", str, "NAME", "The decoder, such as classifier, yolov8, ssd or detr. `doctor` lists all."),
         ("task", str, "NAME", "detect, segment, pose or obb, for the families yolov8 and yolo-e2e."),
         ("keypoints", str, "N|A,B", "The number of a pose model's points, or their names."),
         ("normalize", str, "NAME", "How pixels are scaled: imagenet, unit, signed or raw."),
-        ("labels", str, "FILE", "The class names, or `coco` or `imagenet`."),
-        ("label_offset", int, "N", "Class C is named by row C + N."),
-        ("dictionary", str, "FILE", "A text reader's characters, one on each line."),
-        ("input_size", str, "WxH", "For a model that takes any size."),
+        ("labels", str, "FILE", "A file of class names, or `coco` or `imagenet`."),
+        ("label_offset", int, "N", "Class id C takes its name from row C + N of the labels."),
+        ("dictionary", str, "FILE", "An OCR model's characters, one on each line."),
+        ("input_size", str, "WxH", "The input size, for a model that accepts any size."),
         ("resize", str, "MODE", "letterbox, letterbox-corner, stretch, center-crop, line or own-size."),
-        ("color", str, "NAME", "rgb, bgr or grey."),
-        ("layout", str, "NAME", "nchw or nhwc."),
-        ("box_units", str, "NAME", "pixels or normalized."),
-        ("values", list[str], "NAME=NUMBER", "A constant for an extra input, in place of each file's EXIF."),
+        ("color", str, "NAME", "The input's channels: rgb, bgr or grey."),
+        ("layout", str, "NAME", "The input's axis order: nchw or nhwc."),
+        ("box_units", str, "NAME", "The units of the output boxes: pixels or normalized."),
+        ("values", list[str], "NAME=NUMBER", "A constant for an extra input. It overrides each file's EXIF."),
     ],
     RESULTS: [
         ("threshold", float, "SCORE", "The lowest score kept. Default: 0.25, or 0 for a classifier."),
-        ("iou", float, "RATIO", "Of two boxes that overlap more, the weaker goes. Default: 0.65, or the family's own."),
+        ("iou", float, "RATIO", "Overlap above which the weaker box is dropped. Default: 0.65, or the family's own."),
         ("agnostic_nms", bool, "", "Let boxes of different classes suppress each other."),
-        ("classes", list[str], "A,B", "Keep only these, by name or id."),
+        ("classes", list[str], "A,B", "Keep only these classes, by name or id."),
         ("top_k", int, "N", "How many classes a classifier reports. Default: 5."),
     ],
     VIEW: [
-        ("region", str, "X1,Y1,X2,Y2", "See only this part of the frame, in fractions of it."),
+        ("region", str, "X1,Y1,X2,Y2", "Run the model on this part of the frame only, in fractions from 0 to 1."),
         ("tiles", str, "auto|CxR", "Also run a detector on overlapping tiles, for small objects."),
     ],
 }
@@ -60,7 +60,7 @@ def keys_of(group: str) -> list[str]:
 
 
 def model_options(flags: dict[str, Any]) -> ModelOptions:
-    """A flag with a senseless value is wrong usage. A label file that can't be used is a refusal."""
+    """An invalid flag value is a usage error. An unusable label or dictionary file is a `ConfigError`."""
     from edgeinfer.api import ConfigError
     from edgeinfer.models.load import check_options
 

@@ -1,4 +1,4 @@
-"""Results as a table for people. It is printed row by row, because a camera's never ends."""
+"""Results as a table for people. It is printed row by row, because a camera's results never end."""
 
 from __future__ import annotations
 

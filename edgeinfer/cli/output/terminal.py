@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 class Terminal:
-    """Making one takes stdout over, so that nothing an engine prints can get among the results."""
+    """Creating one redirects stdout to stderr, so that nothing an engine prints can mix with the results."""
 
     def __init__(self, *, as_json: bool = False) -> None:
         from edgeinfer.logs import Scrubber, configure_logging
@@ -30,12 +30,12 @@ class Terminal:
         configure_logging(self.scrubber)
 
     def write(self, text: str) -> None:
-        """Raises `BrokenPipeError` once the reader has left."""
+        """Raises `BrokenPipeError` once the reader has closed the pipe."""
         self.stdout.write(text.encode(errors="backslashreplace"))
         self.stdout.flush()
 
     def report(self, data: Any, *shown: RenderableType, exit_code: int = 0) -> None:
-        """`data` for programs, or `shown` for people. It ends the command unless the code is 0."""
+        """Prints `data` as JSON, or `shown` on a terminal. Then exits, unless `exit_code` is 0."""
         with suppress(BrokenPipeError):
             self.write(json.dumps(data, allow_nan=False) + "\n" if self.wants_json else self.render(*shown))
         if exit_code:

@@ -1,4 +1,4 @@
-"""The messages that only say how things are now, such as health. They are never queued, and never hold a queue up."""
+"""Messages of which only the latest matters, such as health. They are never queued, and never block a queue."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ Key = tuple[str, str, str]
 
 
 class Latest:
-    """One that the far end won't take is reported, and rests before it is tried again. Any thread may call `set`."""
+    """A message that the receiver refuses is reported, and retried after a pause. Any thread may call `set`."""
 
     def __init__(self) -> None:
         self._wanted: dict[Key, Message] = {}
@@ -36,7 +36,7 @@ class Latest:
         return {key: each for key, each in changed if key not in resting}
 
     def send(self, deliver: Callable[[Sequence[Message]], None]) -> None:
-        """All together, but after a failure one by one, to find which is to blame."""
+        """Sends the due messages as one batch. After a failure they are sent one by one, to find the bad one."""
         if together := {key: each for key, each in self.due().items() if key not in self._suspects}:
             self._try(together, deliver)
         for key, message in self.due().items() if self._suspects else ():

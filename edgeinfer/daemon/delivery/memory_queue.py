@@ -14,7 +14,7 @@ _ENTRY_OVERHEAD = 400
 
 
 class MemoryQueue:
-    """Oldest first. A payload that several messages share, as a frame's events do its picture, is counted once."""
+    """Oldest first. A payload that several messages share, such as a frame's snapshot, is counted once."""
 
     def __init__(self) -> None:
         self.bytes = 0
@@ -33,7 +33,7 @@ class MemoryQueue:
         self._sharers[id(message.payload)] += 1
 
     def remove(self, number: int) -> bool:
-        """Whether it was there."""
+        """Returns whether the message was in the queue."""
         if number not in self._entries:
             return False
         payload = self._entries.pop(number)[0].payload
@@ -45,7 +45,7 @@ class MemoryQueue:
         return True
 
     def least_valuable(self) -> int:
-        """The oldest that is no event, or else the oldest."""
+        """The number of the oldest message that isn't an event, or else of the oldest event."""
         lesser = (number for number, (message, _) in self._entries.items() if message.kind != "event")
         return next(lesser, next(iter(self._entries)))
 

@@ -81,7 +81,7 @@ class Outbox:
             self._state.notify_all()
 
     def wait(self, seconds: float, also: Callable[[], bool]) -> None:
-        """Until there is something to send, or `also` holds after a `nudge`."""
+        """Waits until there is something to send, or until `also` is true after a `nudge`."""
         with self._state:
             self._state.wait_for(lambda: self.queued or also(), seconds)
 
@@ -95,7 +95,7 @@ class Outbox:
             self._state.notify_all()
 
     def next_batch(self, most: int) -> Batch:
-        """The oldest messages. Fresh results go along with a backlog that is old, so that they stay fresh."""
+        """The oldest messages. If the backlog is old, new results are mixed in, so that they don't wait behind it."""
         with self._disk:
             backlog = self.spool.use(lambda spool: spool.oldest(most)) or [] if self._on_disk else []
             with self._state:
@@ -109,7 +109,7 @@ class Outbox:
                 return Batch(backlog, list(islice(fresh, most - len(backlog))))
 
     def one_at(self, place: int) -> Batch:
-        """The message that is so many behind the oldest, alone."""
+        """A batch of one: the message at index `place`, where 0 is the oldest."""
         with self._disk:
             if place < self._on_disk:
                 return Batch((self.spool.use(lambda spool: spool.oldest(place + 1)) or [])[place:], leads=not place)
@@ -117,7 +117,7 @@ class Outbox:
                 return Batch((), list(islice(self._memory, place - self._on_disk, place - self._on_disk + 1)))
 
     def settle(self, batch: Batch, rejected: int = 0, reason: str = "") -> None:
-        """The batch has been dealt with: `rejected` of it for good, and the rest delivered."""
+        """Removes a sent batch: `rejected` of its messages count as dropped, and the rest as delivered."""
         with self._disk:
             with self._state:
                 spooled_meanwhile = [number for number, _ in batch.from_memory if not self._forget(number)]
@@ -142,7 +142,7 @@ class Outbox:
             with self._state:
                 waited = self._memory.queued_by(time.monotonic() - older_than)
                 queued_at = self._memory.queued_at(waited[0].number) if waited else 0
-            # After a failure it is tried even with nothing to write, since it may hold a backlog.
+            # After a failure the spool is tried even with nothing to write, since it may hold a backlog.
             if not (waited or self.spool.error):
                 return
             evicted = self.spool.use(
@@ -153,7 +153,7 @@ class Outbox:
             self.spool.error = None
             with self._state:
                 self._recent_spills.extend((self._on_disk_as(first), queued_at) for first, _ in waited[:1])
-                # One that overflowed from memory during the write is safe after all.
+                # A message that was evicted from memory during the write is on disk, so it wasn't dropped after all.
                 self._dropped -= sum(not self._forget(number) for number, _ in waited)
                 self._on_disk += len(waited) - evicted
                 self._drop(evicted, "its spool is full; raise spool_size to keep more")
@@ -193,7 +193,7 @@ class Outbox:
         return any(first <= on_disk and queued_at > since for first, queued_at in self._recent_spills)
 
     def _room_for_live(self, most: int, backlog: int) -> int:
-        """Half of each batch. Where a batch is one message, every other one."""
+        """New results get half of each batch, or every other batch if a batch holds one message."""
         self._live_turn = not self._live_turn
         return most if not backlog else most // 2 or int(self._live_turn)
 

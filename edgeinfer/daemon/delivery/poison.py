@@ -1,4 +1,4 @@
-"""Telling a message that can never be delivered from a far end that takes none."""
+"""Telling a poison message, which always fails, from a receiver that accepts no message at all."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _PATIENCE_FOR_EVENTS_SECONDS = 600
 class PoisonFinder:
     """After a batch fails, its messages go one by one. When one fails alone, a later one is sent as a control.
 
-    A message is convicted only if, twice over, a control passes and it then fails many times running.
+    The suspect counts as poison only if, twice, a control is delivered and the suspect then fails many times in a row.
     """
 
     def __init__(self) -> None:
@@ -35,7 +35,7 @@ class PoisonFinder:
         return self.control_due or self._retries > 0 or (self.singles > 0 and self._suspect is None)
 
     def failed(self, messages: Sequence[Message]) -> bool:
-        """Returns whether this convicts the message."""
+        """Returns whether this failure proves the message to be poison."""
         self.singles = max(self.singles, len(messages))
         if len(messages) != 1:
             return False
@@ -48,7 +48,7 @@ class PoisonFinder:
         return self._proofs >= _PROOFS_TO_CONVICT
 
     def admits(self, control: Sequence[Message]) -> bool:
-        """A control goes out of turn. An event does so only when nothing else has moved for a long time."""
+        """A control is sent out of order, so it may be an event only once the queue has been stuck for a long time."""
         desperate = time.monotonic() - self._since > _PATIENCE_FOR_EVENTS_SECONDS
         return desperate or all(message.kind == "result" for message in control)
 

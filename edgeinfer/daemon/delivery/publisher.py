@@ -23,11 +23,11 @@ log = logging.getLogger(__name__)
 _SNAPSHOT_WIDTH = 1280
 _FROM_THE_RECORD = ("schema", "device_id", "source", "frame", "time", "file", "offset_s")
 _PICTURED_ALERTS = 8
-"""Of one frame. Each holds a copy of the picture, so hundreds would push each other out of the queue."""
+"""Per frame. Each alert holds a copy of the picture, so hundreds would push each other out of the queue."""
 
 
 def layout_of(setup: Setup) -> dict[str, dict[str, Json]]:
-    """By source and node: what there is to show."""
+    """By source and node: the readings, events and alerts that a dashboard can show."""
     return {
         source: {
             name: {
@@ -59,7 +59,7 @@ class Publisher:
         self._announcing = threading.Lock()
 
     def switch(self, setup: Setup) -> None:
-        """After the router has switched."""
+        """Call this after `Router.switch`."""
         with self._announcing:
             self._setup, layout = setup, layout_of(setup)
             for route in (each for each in self._router.routes if "layout" in each.sink.kinds):
@@ -102,7 +102,7 @@ class Publisher:
     def _show_to_observers(
         self, routes: Sequence[Route], outcome: Outcome, scene: Scene, events: Sequence[Json], *, live: bool
     ) -> bool:
-        """Returns whether they have added to any event, which is done in place."""
+        """Returns whether an observing sink added keys to any event. Events are changed in place."""
         has_added, is_blurred = False, scene.frame is not outcome.frame
         for route in (each for each in routes if each.sink.observes):
             seen = Observation(

@@ -18,7 +18,7 @@ class Entry(NamedTuple):
 
 
 class RecentEvents:
-    """Those of rules are kept apart, so that a busy line can't push them out. Any thread may call it."""
+    """Rules' events are kept separately, so that a busy line can't push them out. Any thread may call it."""
 
     def __init__(self) -> None:
         self.has_page = False
@@ -27,7 +27,7 @@ class RecentEvents:
         self._viewed_at = self._drawn_at = float("-inf")
 
     def wants_picture(self, *, of_a_rule: bool) -> bool:
-        """A rule's event always gets one. Others do only while somebody looks, and not many."""
+        """A rule's event always gets a picture. Others get one only while the page is viewed, at most once a second."""
         now = time.monotonic()
         if is_due := now - self._viewed_at < _VIEWED_SECONDS and now - self._drawn_at > _PAUSE_SECONDS:
             self._drawn_at = now

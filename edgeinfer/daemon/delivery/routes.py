@@ -20,7 +20,7 @@ class Route:
         takes_records = "result" in self.sink.kinds
         self._takes_records = takes_records and keys.publish != "events"
         self.takes_events = "event" in self.sink.kinds or (takes_records and keys.publish == "events")
-        """A sink with no place of its own for events finds them in its records, unless it wants only events."""
+        """A sink with no message kind for events gets them inside its records, unless it has `publish: events`."""
 
     def takes_node(self, node: str) -> bool:
         return self._keys.nodes is None or node in self._keys.nodes
@@ -50,7 +50,7 @@ class Route:
         self.sender.outbox.put(message, wait=not (live or self.sink.spooled))
 
     def narrowed(self, sources: Mapping[str, Mapping[str, Json]]) -> Json:
-        """A layout."""
+        """The layout, with only the nodes that this sink takes."""
         return {name: {n: each for n, each in nodes.items() if self.takes_node(n)} for name, nodes in sources.items()}
 
     def _has_changed(self, record: Record) -> bool:

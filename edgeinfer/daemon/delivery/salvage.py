@@ -39,16 +39,16 @@ def rebuild(path: Path, limit: int) -> tuple[Spool, int]:
         tallies = [noted, *(row[0] for row in _rows(db, "SELECT messages FROM tally")[0])]
         on_failure.pop_all()
     _move(damaged, path.with_suffix(".corrupt"))
-    # Either may be damaged too, and the note is missing beside the spool of an earlier release.
+    # Either count may be damaged too, and a spool from an earlier release has no `.count` file.
     return spool, min((each for each in tallies if isinstance(each, int) and each >= spool.count), default=spool.count)
 
 
 def is_unfinished(path: Path) -> bool:
-    return os.path.exists(path.with_suffix(".salvaging"))  # noqa: PTH110 (pathlib raises if it may not look)
+    return os.path.exists(path.with_suffix(".salvaging"))  # noqa: PTH110 (Path.exists can raise)
 
 
 def _parts(path: Path) -> list[Path]:
-    """The file itself comes last, so that it is never found without its log."""
+    """The main file comes last, so that it is never found without its write-ahead log."""
     return [Path(f"{path}{suffix}") for suffix in ("-wal", "-shm", "")]
 
 
@@ -60,7 +60,7 @@ def _move(old: Path, new: Path) -> None:
 
 
 def _mend_first_page(damaged: Path) -> None:
-    """It holds only the header and the schema, which are the same in every spool, and the rest is useless without."""
+    """Rewrites the first page, which SQLite needs. It holds only the header and schema, the same in every spool."""
     with tempfile.TemporaryDirectory(dir=damaged.parent) as folder:
         with closing(sqlite3.connect(empty := Path(folder, "empty"))) as db:
             db.executescript(SCHEMA)

@@ -51,7 +51,7 @@ class Sender:
         self._thread.start()
 
     def set_latest(self, message: Message) -> None:
-        """For a message that only says how things are now, and so is never queued."""
+        """For a message of which only the latest matters. It is never queued."""
         self._latest.set(message)
         self.outbox.nudge()
 
@@ -71,12 +71,15 @@ class Sender:
 
     def has_settled(self) -> bool:
         """Whether waiting any longer would deliver nothing more."""
-        if self.state == "down":  # A far end that only hangs up, or chokes on one message, is still reachable.
+        if self.state == "down":  # A receiver that only hangs up, or fails on one message, is still reachable.
             return not self.outbox.queued or self._setbacks >= _SETBACKS_OF_AN_OUTAGE
         return self.state != "connecting" and (self.state != "up" or not self.outbox.queued)
 
     def note_trend(self) -> None:
-        """From another thread, since this one may be stuck. Files wait for a sink with no spool, at a short queue."""
+        """Called from another thread, since the delivery thread may be stuck.
+
+        File sources wait for a sink with no spool once `ROOM_FOR_FILES` are queued, so growth up to that is ignored.
+        """
         if self.state != "up":
             self._trend.forget()
         else:
@@ -122,7 +125,7 @@ class Sender:
         self._wake()
 
     def _serve(self) -> None:
-        if self.state == "connecting" or not self.outbox.queued:  # Otherwise a delivery has to prove it.
+        if self.state == "connecting" or not self.outbox.queued:  # Otherwise it is up only after a delivery.
             self._become_up()
         while not (self._stopping.is_set() and (not self.outbox.queued or time.monotonic() > self._drain_until)):
             self._timer.start()
@@ -135,7 +138,7 @@ class Sender:
                 self._timer.stop()
                 continue
             self.sink.check()
-            if self.outbox.queued:  # It came just now, or it lies on a disk that is failing.
+            if self.outbox.queued:  # A message has just arrived, or the spool can't be read.
                 time.sleep(0.01)
             else:
                 self._timer.cancel()
@@ -180,7 +183,7 @@ class Sender:
         self._setbacks = 0
 
     def _pause_after(self, lasted: float, *, reachable: bool) -> float:
-        # A far end that keeps hanging up soon after it has taken messages is called less and less often.
+        # A receiver that keeps hanging up soon after it has taken messages is retried less and less often.
         hung_up_soon = self.state == "up" and lasted < _STEADY_SECONDS and reachable
         if self._message_failed and self._poison.is_testing:
             return _TEST_PAUSE_SECONDS

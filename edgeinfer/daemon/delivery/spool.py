@@ -1,4 +1,4 @@
-"""Undelivered messages on disk, in SQLite, in the order of their numbers and never of a clock."""
+"""Undelivered messages on disk, in SQLite, ordered by sequence number and never by time."""
 
 from __future__ import annotations
 
@@ -71,12 +71,12 @@ def check_format(path: Path) -> None:
 
 
 def is_damage(error: Exception) -> bool:
-    """As against a full or failing disk. A damaged schema can give almost any error."""
+    """Whether the file is corrupt, rather than the disk full or failing. A damaged schema can give almost any error."""
     return not (isinstance(error, sqlite3.OperationalError) and str(error).startswith(_PASSING_FAULTS))
 
 
 def noted_count(path: Path) -> int | None:
-    """How many messages a spool held of late, from a note beside it that outlives its ruin."""
+    """The spool's last known message count, from a `.count` file beside it, which survives damage to the spool."""
     try:
         return int(path.with_suffix(".count").read_bytes())
     except (OSError, ValueError):
@@ -108,7 +108,10 @@ class Spool:
         self._change_count(0)
 
     def add(self, entries: Sequence[Queued]) -> int:
-        """Synced before it returns. Returns how many messages had to go to keep to the limit, as a rule the oldest."""
+        """Synced before it returns.
+
+        Returns how many messages, usually the oldest, were dropped to keep to the limit.
+        """
         fitting = [(number, each) for number, each in entries if each and len(each.payload) < self.limit]
         holders = {each.payload: number for number, each in fitting if each.kind == "snapshot"}
         rows = [_to_row(number, each, holders) for number, each in fitting]
@@ -168,7 +171,7 @@ class Spool:
                 file.write(b"%12d\n" % self.count)
 
     def _delete(self, number: int) -> int:
-        """Out of turn, so older rows may still need its picture."""
+        """Deletes a row out of order, so its picture is first copied to the older rows that share it."""
         self._db.execute(_HAND_DOWN, {"holder": number})
         return self._db.execute("DELETE FROM messages WHERE number = ?", [number]).rowcount
 

@@ -1,4 +1,4 @@
-"""Keeping a spool open on a disk that fills, fails, hangs or rots. None of that may stop the daemon."""
+"""Keeping a spool open on a disk that fills, fails, hangs or corrupts data. None of that may stop the daemon."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _RETRY_SECONDS = 2.0
 class Opening(NamedTuple):
     rows: int
     rows_wanted: int
-    """How many it should have had."""
+    """How many rows the spool held before any damage."""
     last_number: int
     damaged: bool
 
@@ -50,12 +50,12 @@ class SpoolKeeper:
         return time.monotonic() < self._retry_at
 
     def open_if_left(self) -> None:
-        """By an earlier run. Otherwise nothing is written until something has to wait."""
+        """Opens a spool that an earlier run left. Otherwise no file is created until a message has to wait."""
         if self.path and (os.path.exists(self.path) or is_unfinished(self.path)):  # noqa: PTH110 (never raises)
             self.use(lambda spool: None)
 
     def use(self, work: Callable[[Spool], T]) -> T | None:
-        """None if it wasn't done."""
+        """Runs `work` on the spool. Returns None if there is no spool, or if it failed or had to be rebuilt."""
         if self.path is None or (self.is_resting and is_unfinished(self.path)):
             return None
         try:

@@ -9,7 +9,7 @@ PERIOD_SECONDS = 10.0
 
 
 class Trend:
-    """It keeps growing if its shortest length has risen in two periods running. One thread notes its lengths."""
+    """A queue is growing if its minimum length has risen in two periods in a row. Only one thread may call `note`."""
 
     def __init__(self) -> None:
         self.is_growing = False

@@ -13,7 +13,7 @@ COLUMNS = ("start", *Name._fields, "value", "coverage")
 
 
 def json_lines(periods: Iterable[Rows]) -> Iterator[str]:
-    """A piece for each period. A month has the same few names 700 times, so each is encoded once."""
+    """One string for each period. A month repeats the same few names 700 times, so each name is encoded once."""
     encoded = cache(lambda name: json.dumps(name._asdict())[1:-1])
     for start, values, _ in periods:
         head = f'{{"start": "{start.isoformat()}", '
@@ -21,7 +21,7 @@ def json_lines(periods: Iterable[Rows]) -> Iterator[str]:
 
 
 def csv_lines(periods: Iterable[Rows]) -> Iterator[str]:
-    """Excel takes a file for UTF-8 only with a byte order mark. Other readers trip on that, so ASCII gets none."""
+    """Excel reads UTF-8 only after a byte order mark. That confuses other readers, so pure ASCII gets none."""
     encoded = cache(lambda name: ",".join(map(text_cell, name)))
     header = ",".join(COLUMNS) + "\r\n"
     for start, values, is_ascii in periods:

@@ -46,7 +46,7 @@ class Gatherer:
                     ledger.add(minute, series, value, how == "mean")
 
     def note(self, now: float, seconds: float, ledger: Ledger, *, is_idle: bool) -> None:
-        """For an endless source, now and then. One that sends only on motion is watched while it sends nothing."""
+        """Called regularly for an endless source. A camera that sends only on motion counts as watched while idle."""
         for watched in self._watched:
             ledger.add(_minute_of(now), watched, 0)
         if is_idle:

@@ -27,7 +27,7 @@ _MOST_FIGURES, _MOST_JOURNALED = 200_000, 20_000
 
 
 class History:
-    """Between two writes, its sums are journaled in the same file as the counts, so a kill can't part the two.
+    """Between two writes, its sums are journaled in the same file as the counts, so they agree after a kill.
 
     Any thread may call it, but `journal` and `write` only one at a time.
     """
@@ -38,11 +38,11 @@ class History:
         self._lock, self._repeats = threading.Lock(), Repeats()
         self._gatherers: dict[str, Gatherer] = {}
         self._takes: dict[str, int] = {}
-        """Of the sources that a reload has removed too, whose last crossings are still to come."""
+        """Includes sources that a reload has removed, since their last crossings may still arrive."""
         self._endless: list[str] = []
         self._ledger, self._is_journaled = Ledger(), False
         self._earlier: list[Ledger] = []
-        """From the journal of the last run, and the one that is being written."""
+        """The ledgers recovered from the last run's journal, and the ledger that is being written."""
         self._replacing: set[tuple[str, int]] = set()
         self._noted_at = time.monotonic()
         self._write_at = self._noted_at + _FIRST_WRITE_SECONDS
@@ -99,7 +99,11 @@ class History:
             return {each.id: each.rows() for each in (*self._earlier, self._ledger)}
 
     def journal(self) -> Json:
-        """The same, with only the sums. Levels aren't worth the wear, and a node's time goes with its levels."""
+        """Like `unwritten`, but only the sums.
+
+        Levels aren't worth the disk wear. A node with levels has its watched time left out too, since they are divided
+        by it.
+        """
         self._is_journaled, journal = True, {}
         for identity, rows in self.unwritten().items():
             named = [(Series(*row[1:7]), row) for row in rows]
@@ -159,13 +163,13 @@ class History:
                 ledger.add(minute, series, *figure)
             if len(ledger.figures) > _MOST_FIGURES:
                 ledger.figures = dict(list(ledger.figures.items())[-_MOST_FIGURES // 2 :])
-                self._note_damage("the history has lost its oldest unwritten minutes, since its disk takes nothing")
+                self._note_damage("the history has lost its oldest unwritten minutes, since its disk can't be written")
             self._earlier, self._ledger = recovered, ledger
 
     def _fail(self, error: Exception) -> None:
         self.close()
         self._write_at = time.monotonic() + _FIRST_WRITE_SECONDS
-        if type(error) is sqlite3.DatabaseError:  # Its subclasses are for faults that pass.
+        if type(error) is sqlite3.DatabaseError:  # Corruption. Its subclasses are for temporary faults.
             self._note_damage(f"{self._path} is damaged ({error}), so the history begins anew; it is kept as .corrupt")
             for ending in ("", "-wal", "-shm"):
                 with suppress(OSError):

@@ -15,13 +15,16 @@ class Series(NamedTuple):
     label: str
     measure: str
     how: str
-    """As in `Measure`, or `WATCHED` for a node's seconds. Its `measure` then lists those that have a row at zero."""
+    """As in `Measure`, or `WATCHED` for the seconds that a node watched.
+
+    With `WATCHED`, `measure` lists the measures that get a row of zero in a period without figures.
+    """
     take: int = 0
     """For a recording with a `start`, that moment. Running it again replaces its figures."""
 
 
 class Ledger:
-    """Its id lets the file tell whether it has had these figures."""
+    """Figures by minute and series. The store remembers each journaled ledger's id, so that it isn't added twice."""
 
     def __init__(self, identity: str | None = None, rows: Iterable[Any] = ()) -> None:
         self.id = identity or os.urandom(8).hex()

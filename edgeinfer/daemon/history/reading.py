@@ -26,7 +26,7 @@ Figure = tuple[int, int, float, int]
 """The start, the series' number, the total and the count."""
 
 _LONGEST_GAP_PERIODS = 3000
-"""A longer one gets no rows. It is a clock that was wrong, or another recording."""
+"""A longer gap gets no rows of zeros: it comes from a wrong clock, or lies between two recordings."""
 _DAY, _FOR_EVER = 86400, 1 << 40
 
 
@@ -38,26 +38,26 @@ class Name(NamedTuple):
 
 
 class Rows(NamedTuple):
-    """Of one period."""
+    """The rows of one period."""
 
     start: datetime
     values: list[tuple[Name, float, float]]
     """Each with its value and its coverage."""
     is_ascii: bool = True
-    """Whether every name in the whole history is."""
+    """Whether every name in the whole history is ASCII."""
 
 
 class Query(NamedTuple):
     by: Period = "hour"
     since: float | None = None
-    """The period that it lies in is the first."""
+    """The first period is the one that contains this time."""
     until: float | None = None
     last: int | None = None
-    """Only so many periods, up to the latest that there is."""
+    """Only this many periods, ending with the latest."""
     current: Collection[Place] = ()
-    """These get rows up to `until`, even after the daemon has stopped."""
+    """The places in the present config. They get rows up to `until`, even after the daemon has stopped."""
     sources: Collection[str] = ()
-    """Only these. By default all, and likewise for `nodes`."""
+    """Only these sources. Empty means all, here and in `nodes`."""
     nodes: Collection[str] = ()
 
 

@@ -1,4 +1,4 @@
-"""The history on disk, in SQLite: every hour, and the minutes of as many of the latest hours as there is room for."""
+"""The history on disk, in SQLite: figures by the hour, and by the minute for as many recent hours as fit."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ class Store:
             )
 
     def trim(self, limit: int) -> None:
-        """By size and never by age, so that a wrong clock deletes nothing."""
+        """Deletes the oldest figures by size and never by age, so that a wrong clock deletes nothing."""
         while self._bytes_used() > _FULL_SHARE * limit - _JOURNAL_BYTES:
             with self._db as db:
                 oldest = self._one("SELECT min(start) FROM hours")

@@ -1,4 +1,4 @@
-"""Who may ask: the names that this box goes by, and the token."""
+"""Access control for the live page: the allowed host names, and the token."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ class Access:
     def intercept(self, address: SplitResult, headers: Mapping[str, str]) -> Reply | None:
         """A refusal, or the step that signs a browser in. None lets the request through."""
         if not self._knows_host(headers.get("Host", "")):
-            return Reply.text(403, "This name is not known here. Add it to http.hosts in the config.")
+            return Reply.text(403, "This host name is not allowed. Add it to http.hosts in the config.")
         if not self._token:
             return None
         in_query = list(self._matches_in(address.query))
@@ -62,7 +62,7 @@ class Access:
             yield hmac.compare_digest(unquote_to_bytes(fields[0].replace(b"+", b" ")), self._token)
 
     def _knows_host(self, header: str) -> bool:
-        """A name that isn't ours may be a stranger's page, whose DNS has been pointed at this box."""
+        """Guards against DNS rebinding, where another site's name is pointed at this box."""
         host, own = re.sub(r":\d*$", "", header).strip("[]").rstrip(".").lower(), socket.gethostname()
         with suppress(ValueError):
             return ipaddress.ip_address(host).is_loopback or bool(self._token)
@@ -71,7 +71,7 @@ class Access:
 
 
 def _sign_in_page(reason: str) -> Reply:
-    """Its style and script stand inside it, since no other address answers without the token."""
+    """The page's style and script are inline, since no other address answers without the token."""
     page = (Path(__file__).with_name("page") / "sign_in.html").read_text(encoding="utf-8")
     policy = POLICY
     for tag, text in re.findall(r"<(style|script)>(.*?)</\1>", page, re.DOTALL):

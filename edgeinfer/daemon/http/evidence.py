@@ -1,4 +1,4 @@
-"""The addresses for what has happened: an event's picture and clip, and the history."""
+"""The routes for an event's picture and clip, and for the history."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Evidence:
         return Reply(200, "image/jpeg", jpeg) if jpeg else Reply.text(404, "No recent event has such a picture.")
 
     async def clip(self, event_id: str, wanted: str | None) -> Reply:
-        """By its event, so that no request names a path."""
+        """A clip is looked up by its event's id, so that no request names a path."""
         events = (event for event, _ in self._pipeline.publisher.recent.entries())
         path = next((each.get("clip") for each in events if each["id"] == event_id), None)
         if not (isinstance(path, str) and path.endswith(".mp4")):

@@ -27,7 +27,7 @@ class Listener:
         """An address that is taken, or not yet there at boot, is tried again and never stops inference."""
         keys = pipeline.setup.plan.http
         if keys != self._keys:
-            self.close()  # With its connections, which were admitted under the old keys.
+            self.close()  # With its connections, which were admitted under the old settings.
             self._keys = keys
         if keys is None:
             self.problem = None

@@ -23,8 +23,12 @@ _COUNTERS = {
         "dropped": "Frames dropped to keep up.",
         "damaged": "Frames lost.",
     },
-    "model": {"failures": "Frames on which it failed."},
-    "sink": {"produced": "Messages for it.", "delivered": "Messages delivered.", "dropped": "Messages lost."},
+    "model": {"failures": "Frames on which the model failed."},
+    "sink": {
+        "produced": "Messages produced for the sink.",
+        "delivered": "Messages delivered.",
+        "dropped": "Messages lost.",
+    },
 }
 
 
@@ -44,18 +48,18 @@ def _of_health(health: Json) -> Iterator[Metric]:
         return made
 
     yield GaugeMetricFamily("edgeinfer_healthy", "1 if nothing is wrong.", health["ok"])
-    yield GaugeMetricFamily("edgeinfer_uptime_seconds", "Since the daemon started.", health["uptime_s"])
+    yield GaugeMetricFamily("edgeinfer_uptime_seconds", "Seconds since the daemon started.", health["uptime_s"])
     for part, counters in _COUNTERS.items():
         for key, text in counters.items():
             yield family(CounterMetricFamily, part, key, text, itemgetter(key))
-    yield family(GaugeMetricFamily, "source", "up", "1 while it is in order.", _is_up)
-    yield family(GaugeMetricFamily, "sink", "up", "1 while it is connected, and not stalled.", _is_up)
-    yield family(GaugeMetricFamily, "sink", "queued", "Messages that wait.", itemgetter("queued"))
+    yield family(GaugeMetricFamily, "source", "up", "1 while the source is running or idle.", _is_up)
+    yield family(GaugeMetricFamily, "sink", "up", "1 while the sink is connected and not stalled.", _is_up)
+    yield family(GaugeMetricFamily, "sink", "queued", "Messages in the sink's queue.", itemgetter("queued"))
     yield family(
         GaugeMetricFamily,
         "model",
         "latency_seconds",
-        "The median of its latest runs.",
+        "The median time of the model's latest runs.",
         lambda each: each["latency_ms"] and each["latency_ms"] / 1000,
     )
 
@@ -66,8 +70,8 @@ def _is_up(part: Json) -> bool:
 
 def _of_nodes(layout: Mapping[str, Mapping[str, Json]], states: Mapping[tuple[str, str], Json]) -> Iterator[Metric]:
     where = ["source", "node"]
-    totals = CounterMetricFamily("edgeinfer_counted", "Such as a line's crossings.", labels=[*where, "what"])
-    counts = GaugeMetricFamily("edgeinfer_objects", "In view, or in a zone.", labels=where)
+    totals = CounterMetricFamily("edgeinfer_counted", "Totals, such as a line's crossings.", labels=[*where, "what"])
+    counts = GaugeMetricFamily("edgeinfer_objects", "Objects in view, or in a zone.", labels=where)
     texts = GaugeMetricFamily("edgeinfer_state", "1 for the present state or top class.", labels=[*where, "state"])
     alarms = GaugeMetricFamily("edgeinfer_active", "1 while a rule is raised.", labels=where)
     for source, nodes in layout.items():

@@ -31,7 +31,7 @@ def overview(pipeline: Pipeline, health: Json) -> Json:
 
 
 def _states(pipeline: Pipeline) -> list[Json]:
-    """Until a node has had a frame, what it remembers stands in, so saved counts show while the camera is down."""
+    """A node that has had no frame yet gives its saved state, so that counts show while the camera is down."""
     graph, latest, states = pipeline.setup.graph, pipeline.publisher.states.copy(), []
     for name, node in graph.nodes.items():
         for source in node.sources if name in graph.visibility.keys or is_rule(node) else ():

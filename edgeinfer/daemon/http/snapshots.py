@@ -31,7 +31,7 @@ class Snapshots:
         self._drawn: dict[tuple[str, int], Reply] = {}
 
     async def get(self, source: str, width: str, after: str | None) -> Reply:
-        """With `after`, the X-Frame of the last one, it waits a while for a newer frame."""
+        """If `after` is the X-Frame header of the client's last picture, this waits a while for a newer frame."""
         deadline = time.monotonic() + _FRAME_WAIT_SECONDS
         while after and self._latest_frame(source) == after:
             if (seconds := deadline - time.monotonic()) <= 0:

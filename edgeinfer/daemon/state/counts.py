@@ -38,7 +38,7 @@ def check_counts(state_dir: Path) -> None:
 
 
 def request_reset(state_dir: Path, node: str | None, source: str | None) -> Path:
-    """Whoever may write to the state folder may reset. The file goes once a daemon has done so."""
+    """Whoever may write to the state folder may reset. The daemon deletes the request once it has done so."""
     path = state_dir / _REQUESTS.replace("*", os.urandom(6).hex())
     _write(path, {"node": node, "source": source}, mode=0o644)
     return path
@@ -63,7 +63,7 @@ class Counts:
         self._path = state_dir / _FILE
         self._written: list[Any] | None = []
         stored = self._read()
-        # Those of nodes that have left the config stay, in case they come back.
+        # The memories of nodes that have left the config are kept, in case the nodes come back.
         self._durable = {(row[0], row[1], row[2]): Memory(row[3]) for row in stored}
         self._passing: dict[Key, tuple[Source, Memory, bool]] = {}
         self._written_at = 0.0
@@ -71,7 +71,7 @@ class Counts:
         self._writing, self._hurrying = threading.Lock(), threading.Lock()
 
     def attach(self, graph: Graph, sources: Mapping[str, Source]) -> None:
-        self._collect(self._passing_memories())  # Some of these may go.
+        self._collect(self._passing_memories())  # Before some of these memories are discarded.
         durable, passing = dict(self._durable), {}
         for name, node in graph.nodes.items():
             for source, instance in node.step.by_source.items():
@@ -100,7 +100,7 @@ class Counts:
                 threading.Thread(target=self.save, args=[self._history.is_due], name="counts", daemon=True).start()
 
     def save_soon(self, first: Callable[[], None]) -> None:
-        """In the background, after `first`. Calls that come before it has begun are one with it."""
+        """Runs `first` and then saves, in the background. Calls made before that begins are merged into it."""
 
         def run() -> None:
             with self._writing:
@@ -115,11 +115,11 @@ class Counts:
         with self._writing, self._timer:
             self._collect(self._passing_memories())
             self._write_counts([[*key, value] for key, value in self._collect(self._durable).items() if value])
-            if with_history:  # After the counts, or a kill between the two would leave it ahead of them.
+            if with_history:  # After the counts, or a kill in between would leave the history ahead of them.
                 self._history.write()
 
     def _collect(self, memories: Mapping[Key, Memory]) -> dict[Key, Json]:
-        """Their values, as of the moment at which their tallies went to the history."""
+        """Moves the memories' tallies to the history, and returns their values as of that moment."""
         values = {}
         for key, memory in memories.items():
             values[key], tallies = memory.collect()
@@ -176,7 +176,7 @@ class Counts:
                         memory.update(lambda _: {})
                         log.info("the counts of %s on %s are reset", node, source)
             except (OSError, ValueError, KeyError, TypeError):
-                log.debug("%s is no request", path, exc_info=True)
+                log.debug("%s is not a valid reset request", path, exc_info=True)
         self.save()
 
     def _read(self) -> list[Any]:

@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 FOLDER = "disagreements"
 MOST_FRAMES = 200
-"""For each node and source. The oldest go."""
+"""For each node and source. The oldest are deleted."""
 
 _FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 1, 300
 _PAUSE_GROWTH = 1.05
@@ -45,7 +45,7 @@ class Disagreements:
                 model.guard.on_disagreement = partial(self._offer, name, max(model.feed.size))
 
     def take(self, true: Frame, presentable: Picture) -> None:
-        """Once a frame has left the graph, since only then is it known what must be blurred."""
+        """Call once a frame has left the graph, since only then is it known what must be blurred."""
         picture, node, side = self._offered.get(true.source, (None, "", 0))
         if picture is true.picture:
             del self._offered[true.source]

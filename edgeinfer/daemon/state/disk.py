@@ -32,7 +32,7 @@ class DiskMonitor:
 
 
 def free_bytes(folder: Path) -> float:
-    """For this user. Some file systems don't say, and give zero for their size."""
+    """The space that this user may use. Infinite on file systems that report a size of zero."""
     disk = os.statvfs(folder)
     if disk.f_files and not disk.f_ffree:
         return 0

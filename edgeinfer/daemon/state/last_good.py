@@ -49,7 +49,7 @@ class Keeper:
         self._working = threading.Lock()
 
     def ask(self) -> None:
-        """For a config that has just begun to run."""
+        """Requests a copy of the config that has just begun to run."""
         self._due_at = time.monotonic()
 
     def tend(self, setup: Setup, has_proved_itself: Callable[[], bool]) -> None:
@@ -74,7 +74,7 @@ class Keeper:
 
 
 def remember(setup: Setup) -> None:
-    """Writes nothing that is already there, and replaces the earlier pair only once the new one is whole."""
+    """Writes nothing that is already there, and replaces the earlier copy only once the new one is complete."""
     folder = _folder(setup.plan.path)
     models = setup.graph.models
     _read_manifest(folder)
@@ -91,7 +91,7 @@ def remember(setup: Setup) -> None:
 
 
 def is_kept(config: Path) -> bool:
-    return os.path.exists(_folder(config) / _MANIFEST)  # noqa: PTH110 (pathlib raises if it may not look)
+    return os.path.exists(_folder(config) / _MANIFEST)  # noqa: PTH110 (Path.exists can raise)
 
 
 def read_plan(config: Path, registry: Registry) -> Plan | None:
@@ -138,7 +138,7 @@ def _copy(model: Model, folder: Path) -> str:
 
 
 def _files_of(model: Model) -> list[Path]:
-    """With no format plugin to name a model's other files, those of the same name are taken for them."""
+    """If no format plugin lists a model's other files, the files with the same stem are assumed to be them."""
     path = model.file.path
     namesakes = path.parent.glob(f"{glob.escape(path.stem)}.*") if model.info.is_unread else ()
     others = [each for each in namesakes if each.is_file() and each.suffix != ".yaml" and not media_kind(each)]

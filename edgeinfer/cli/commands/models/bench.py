@@ -28,15 +28,18 @@ def bench(
     model: ModelArgument,
     flags: dict[str, Any],
     source: Annotated[
-        str | None, typer.Argument(metavar="[INPUT]", help="Compare on its frames, and show where their time goes.")
+        str | None,
+        typer.Argument(metavar="[INPUT]", help="Compare the engines on this input, and time each stage of a frame."),
     ] = None,
     service: Annotated[
-        bool, typer.Option("--service", help="Refresh the system service's choice too. Root does so anyway.")
+        bool, typer.Option("--service", help="Also update the system service's choice, as a run as root always does.")
     ] = False,
-    seconds: Annotated[float, typer.Option(min=0.01, max=600, metavar="S", help="For each row of the table.")] = 3,
+    seconds: Annotated[
+        float, typer.Option(min=0.01, max=600, metavar="S", help="Seconds to measure each row of the table.")
+    ] = 3,
     as_json: JsonFlag = False,
 ) -> None:
-    """Measure every usable engine, device and precision, and refresh the choice that `backend: auto` makes."""
+    """Measure every usable engine, device and precision, and update the choice that `backend: auto` makes."""
     terminal = Terminal(as_json=as_json)
     options = model_options(flags)
     from edgeinfer import machine
@@ -56,14 +59,16 @@ def bench(
     if service and not caches:
         raise EdgeInferError("no service's cache can be written; start the service once, and run this with sudo")
     if service and options.backend != "auto":
-        raise typer.BadParameter("one backend by itself makes no choice; leave out --backend", param_hint="--service")
+        raise typer.BadParameter(
+            "the service's choice needs every backend measured; leave out --backend", param_hint="--service"
+        )
     found = find_model(model, options, registry, Path())
     with refusals_naming(model):
         candidates(found.files, options, registry)
     sources = list(sources_for([source], registry).values()) if source else []
     frames = [first_picture(each, "the input").rgb() for each in sources]
     if (busy := machine.busy_cores()) > _BUSY_CORES:
-        log.warning("other programs keep %.1f cores busy, which skews the figures; stop them, the service too", busy)
+        log.warning("other programs keep %.1f cores busy, which skews the figures; stop them and the service", busy)
 
     benchmark = EngineBenchmark(found, registry, frames, seconds)
     ranking = benchmark.run(lambda entry: log.info("measured %s", entry))

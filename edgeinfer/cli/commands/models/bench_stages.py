@@ -18,7 +18,7 @@ _FRAMES = 30
 
 
 def time_stages(model: Model, source: Source, first: Array) -> dict[str, float]:
-    """Means in milliseconds, since a video's key frames cost more than the others."""
+    """Each stage's time in milliseconds. It is a mean, since a video's key frames cost more than the others."""
     cv2.setNumThreads(1)
     laps: dict[str, list[float]] = defaultdict(list)
     feed = model.feed
@@ -31,7 +31,7 @@ def time_stages(model: Model, source: Source, first: Array) -> dict[str, float]:
         last = now
 
     for picture in (each.picture for each in islice(captures_of(source), _FRAMES)):
-        laps["reading"].append(time.thread_time() - last_cpu)  # Waiting for a camera is no work.
+        laps["reading"].append(time.thread_time() - last_cpu)  # CPU time, to leave out waits for a camera.
         last = time.perf_counter()
         try:
             placement = feed.place(picture.size)

@@ -22,21 +22,22 @@ def distill(
     model: ModelArgument,
     like: Annotated[
         list[str],
-        typer.Option(metavar="INPUT", help="Footage of the camera: a video, a folder or the camera. May be repeated."),
+        typer.Option(metavar="INPUT", help="A video or folder from the camera, or the camera. May be repeated."),
     ],
     out: BundleFlag,
     flags: dict[str, Any],
-    minutes: Annotated[float, typer.Option(min=0.1, metavar="M", help="For all of it.")] = 10,
+    minutes: Annotated[float, typer.Option(min=0.1, metavar="M", help="Time budget for the whole command.")] = 10,
     min_agreement: Annotated[
-        float, typer.Option(min=0, max=1, metavar="SHARE", help="Of the confident boxes, with the teacher.")
+        float,
+        typer.Option(min=0, max=1, metavar="SHARE", help="Lowest accepted agreement with MODEL, on confident boxes."),
     ] = 0.95,
     seconds: Annotated[
         float | None,
-        typer.Option(min=0, metavar="S", help="For how long a camera is watched. Default: a quarter of the time."),
+        typer.Option(min=0, metavar="S", help="Seconds to watch a live camera. Default: a quarter of --minutes."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Teach a faster detector for one fixed camera. It needs no labels, and MODEL guards it."""
+    """Train a faster detector for one fixed camera, without labels. MODEL checks it, and takes over if it fails."""
     started, terminal = time.monotonic(), Terminal(as_json=as_json)
     options = model_options(flags)
     require_extra("train")

@@ -33,17 +33,19 @@ def evaluate(
     split: SplitFlag = None,
     label_key: LabelKeyFlag = None,
     against: Annotated[
-        str | None, typer.Option(metavar="OLD", help="Compare with this model, on the same pictures.")
+        str | None, typer.Option(metavar="OLD", help="Compare with this older model, on the same pictures.")
     ] = None,
     save: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", file_okay=False, help="Write pictures of the worst mistakes here, and of what got worse."
+            metavar="DIR",
+            file_okay=False,
+            help="Draw the worst mistakes here, and with --against the pictures that got worse.",
         ),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Score a model on labelled pictures, through the code that runs on the device. Boxes count from 0.01."""
+    """Score a model on labelled pictures, with the code that runs on the device. mAP uses boxes from score 0.01 up."""
     terminal = Terminal(as_json=as_json)
     options = model_options(flags)
     from edgeinfer.cli.commands.models.evaluate_against import compared, load_old
@@ -95,7 +97,8 @@ def _warn_of_gaps(report: dict[str, Any]) -> None:
         log.info("classes of the model that the data set lacks: %s", _some(report["only_in_model"]))
     if report["matched_by_index"]:
         log.warning(
-            "matched by their place alone: %s", _some([f"{a} = {b}" for a, b in report["matched_by_index"].items()])
+            "classes matched by index, since their names differ: %s",
+            _some([f"{a} = {b}" for a, b in report["matched_by_index"].items()]),
         )
     for name, reason in list(report["unreadable"].items())[:_MOST_LISTED]:
         log.warning("not scored: %s: %s", name, reason)
@@ -122,7 +125,10 @@ def _advice(report: dict[str, Any], model: Model) -> Iterator[str]:
             "on {good} good pictures.".format_map(report)
         )
     if "best_threshold" in report:
-        yield f"The threshold with the best F1 on these pictures is {report['best_threshold']:g}. It has {threshold:g}."
+        yield (
+            f"The threshold with the best F1 on these pictures is {report['best_threshold']:g}. "
+            f"The model now uses {threshold:g}."
+        )
 
 
 def _confusion(confusion: dict[str, Any]) -> Any:

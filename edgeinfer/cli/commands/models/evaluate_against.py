@@ -36,7 +36,7 @@ _VERDICTS = {
 
 
 def load_old(reference: str, new: Model, flags: dict[str, Any], workload: Workload) -> Model:
-    """The flags for a card describe the new model. Only `--labels` also serves an old one that has none."""
+    """Card flags describe only the new model. The exception is `--labels`, if the old model has no class names."""
     registry = Registry()
     shared = {key: value for key, value in flags.items() if key not in keys_of(CARD)}
     if "labels" in flags:
@@ -89,5 +89,5 @@ def _show(new: Evaluation, old: Evaluation, difference: Json) -> Iterator[Any]:
         [*rows, row("all", old.report, new.report, difference)],
     )
     if new.report["per_class"].keys() != old.report["per_class"].keys():
-        yield "Each model's score for all is over its own classes. In the change, a class that it lacks counts as 0."
+        yield "Each model's `all` score covers its own classes. In the change, a class that a model lacks counts as 0."
     yield f"\n{_VERDICTS[difference['verdict']]} ({new.report['pictures']} pictures, {new.report['split']})."

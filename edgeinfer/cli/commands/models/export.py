@@ -14,13 +14,17 @@ from edgeinfer.cli.output.terminal import Terminal
 from edgeinfer.extras import require_extra
 
 
-@with_flags({"Files": [*OUTPUTS, ("input_size", str, "WxH", "For a detector or a timm model. Default: its own.")]})
+@with_flags(
+    {"Files": [*OUTPUTS, ("input_size", str, "WxH", "For a detector or a timm model. Default: the model's own size.")]}
+)
 def export(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A run's folder, a checkpoint, or a timm model.")],
+    source: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="A training run's folder, a checkpoint, or a timm model.")
+    ],
     out: BundleFlag,
     flags: dict[str, Any],
     data: Annotated[
-        Path | None, typer.Option("--data", metavar="DATA", help="Pictures to calibrate INT8 on, and to score on.")
+        Path | None, typer.Option("--data", metavar="DATA", help="Pictures for INT8 calibration and for scoring.")
     ] = None,
     label_key: LabelKeyFlag = None,
     layer: Annotated[
@@ -28,7 +32,7 @@ def export(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Turn a checkpoint or a timm model into a bundle: in float, and with --data in INT8 too."""
+    """Export a checkpoint or a timm model as a bundle: in float, and also in INT8 if --data is given."""
     terminal = Terminal(as_json=as_json)
     require_extra("train")
     from edgeinfer.api import ConfigError

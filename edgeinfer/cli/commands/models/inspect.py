@@ -23,12 +23,12 @@ def inspect(
     flags: dict[str, Any],
     write_card: Annotated[
         bool,
-        typer.Option("--write-card", help="Write the facts as a card beside the model, so that it needs no flags."),
+        typer.Option("--write-card", help="Write a card (YAML) beside the model, so that it needs no flags."),
     ] = False,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write the card to this file instead.")] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Show how a model will be fed and decoded, and where each fact came from."""
+    """Show how a model's input is prepared and its output decoded, and where each setting came from."""
     terminal = Terminal(as_json=as_json)
     options = model_options(flags)
     from edgeinfer.api import format_shapes

@@ -17,7 +17,7 @@ from edgeinfer.cli.output.terminal import Terminal, table
 log = logging.getLogger(__name__)
 
 _NEXT_STEPS = {
-    "yolo": "Correct them where they lie, or zip the folder and import it into CVAT as Ultralytics YOLO or ImageNet.",
+    "yolo": "Correct them in place, or zip the folder and import it into CVAT as Ultralytics YOLO or ImageNet.",
     "coco": "In CVAT, make a task of images/, and upload annotations/instances_default.json as COCO.",
     "label-studio": "In Label Studio, paste labelling-config.xml into a project, serve this folder as its local files, "
     "and import tasks.json.",
@@ -35,15 +35,15 @@ def label(
     flags: dict[str, Any],
     format_: Annotated[
         Literal["yolo", "coco", "label-studio"],
-        typer.Option("--format", metavar="NAME", help="yolo, coco or label-studio. Default: yolo."),
+        typer.Option("--format", metavar="NAME", help="The label format: yolo, coco or label-studio. Default: yolo."),
     ] = "yolo",
     every: Annotated[
         float, typer.Option(min=0, metavar="S", help="Seconds between the frames taken from a video or a camera.")
     ] = 1,
-    seconds: Annotated[float, typer.Option(min=0, metavar="S", help="For how long a camera is watched.")] = 60,
+    seconds: Annotated[float, typer.Option(min=0, metavar="S", help="Seconds to watch a live camera.")] = 60,
     as_json: JsonFlag = False,
 ) -> None:
-    """Write pictures with a model's answers as first labels, for a person to correct."""
+    """Label pictures with a model's predictions, for a person to correct in CVAT or Label Studio."""
     terminal = Terminal(as_json=as_json)
     options = model_options(flags)
     from edgeinfer.api import InputError

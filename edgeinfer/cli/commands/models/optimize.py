@@ -22,29 +22,38 @@ def optimize(
     model: ModelArgument,
     like: Annotated[
         list[str],
-        typer.Option(metavar="INPUT", help="Footage like that which it will see: files, a camera or a stream."),
+        typer.Option(metavar="INPUT", help="Typical footage: files, a camera or a stream. May be repeated."),
     ],
     out: BundleFlag,
     flags: dict[str, Any],
     data: Annotated[
-        Path | None, typer.Option("--data", metavar="DATA", help="Labelled pictures, to verify by real accuracy.")
+        Path | None,
+        typer.Option("--data", metavar="DATA", help="Labelled pictures, to measure the accuracy that is lost."),
     ] = None,
     split: SplitFlag = None,
     label_key: LabelKeyFlag = None,
     max_loss: Annotated[
-        float, typer.Option(min=0, max=1, metavar="LOSS", help="Of mAP50-95 or top-1 on --data.")
+        float,
+        typer.Option(
+            min=0, max=1, metavar="LOSS", help="Largest accepted drop in mAP50-95 or top-1 accuracy on --data."
+        ),
     ] = 0.02,
     min_agreement: Annotated[
         float,
-        typer.Option(min=0, max=1, metavar="SHARE", help="Of the confident answers on the footage."),
+        typer.Option(
+            min=0, max=1, metavar="SHARE", help="Lowest accepted agreement with MODEL, on confident predictions."
+        ),
     ] = 0.95,
     frames: Annotated[
-        int, typer.Option(min=2, max=512, metavar="N", help="Half are for calibration and half for verifying.")
+        int,
+        typer.Option(
+            min=2, max=512, metavar="N", help="Frames to sample: half for calibration, half for verification."
+        ),
     ] = 64,
-    seconds: Annotated[float, typer.Option(min=0, metavar="S", help="For how long a camera is watched.")] = 30,
+    seconds: Annotated[float, typer.Option(min=0, metavar="S", help="Seconds to watch a live camera.")] = 30,
     as_json: JsonFlag = False,
 ) -> None:
-    """Turn a float ONNX file into a faster bundle, fitted to a camera or to footage."""
+    """Turn a float ONNX model into a faster bundle, tuned on a camera or on footage."""
     terminal = Terminal(as_json=as_json)
     options = model_options(flags | {"backend": "onnxruntime", "device": "cpu"})
     require_extra("optimize")
@@ -67,7 +76,7 @@ def optimize(
     if not floats:
         file = found.files[0].file
         raise ModelError(
-            f"{model}: optimize needs ONNX in f32, and this is {file.format} in {file.precision}; export it so"
+            f"{model}: optimize needs ONNX in f32, and this is {file.format} in {file.precision}; export it as f32 ONNX"
         )
     original = open_model(replace(found, files=floats[:1]), registry, one_thread_each())
     if original.decoder.rewrites.cut_family == original.decoder.name:

@@ -19,7 +19,7 @@ def pack(
     ],
     picture: Annotated[
         Path,
-        typer.Option(metavar="FILE", exists=True, help="For the self-test: one that the model finds something in."),
+        typer.Option(metavar="FILE", exists=True, help="The self-test's picture. The model must find something in it."),
     ],
     out: BundleFlag,
     flags: dict[str, Any],

@@ -26,21 +26,30 @@ def predict(
         Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write annotated pictures and videos here.")
     ] = None,
     csv: Annotated[
-        Path | None, typer.Option(metavar="FILE", dir_okay=False, help="Write a row for each answer or empty picture.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", dir_okay=False, help="Write a CSV row for each prediction, and for each picture with none."
+        ),
     ] = None,
     crops: Annotated[
-        Path | None, typer.Option(metavar="DIR", file_okay=False, help="Cut each box out, into a folder for its class.")
+        Path | None,
+        typer.Option(metavar="DIR", file_okay=False, help="Save a crop of each box, in a folder for its class."),
     ] = None,
     sort: Annotated[
         Path | None,
         typer.Option(
-            metavar="DIR", file_okay=False, help="Copy each file into a folder for its top class, or `empty`."
+            metavar="DIR", file_okay=False, help="Copy each file into a folder named after its top class, or `empty`."
         ),
     ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with an earlier --csv, --crops or --sort.")] = False,
-    watch: Annotated[bool, typer.Option("--watch", help="Follow folders, and take new files as they come.")] = False,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue an earlier run's --csv, --crops or --sort.")
+    ] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Watch the input folders, and process new files.")] = False,
     value_range: Annotated[
-        str | None, typer.Option(metavar="BLACK,WHITE", help="Fix the values of 16-bit pictures, as in 13000,17000.")
+        str | None,
+        typer.Option(
+            metavar="BLACK,WHITE", help="The 16-bit pixel values that map to black and white, as in 13000,17000."
+        ),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:

@@ -93,14 +93,14 @@ def run_predict(
         if batch and not (received or runtime.crash or is_cut_short):
             batch.finish_video()
     runtime.close_unused_models()
-    if isinstance(runtime.crash, BrokenPipeError):  # The reader has seen all that it wanted.
+    if isinstance(runtime.crash, BrokenPipeError):  # The reader closed the pipe, as `head` does.
         return 0
     if runtime.crash:
         raise runtime.crash
     _summarise(runtime, seconds)
     if batch:
         _summarise_classes(batch, terminal)
-    # Interrupting is how one ends a camera. For files it leaves the work unfinished.
+    # A signal is the normal way to stop a camera. With files, it leaves the work unfinished.
     if received and not all(source.endless for source in sources.values()):
         return 128 + received
     return int(runtime.anything_failed())
@@ -164,7 +164,7 @@ def _summarise_classes(batch: Batch, terminal: Terminal) -> None:
     pictures, objects = batch.table.pictures, batch.table.objects
     rows = [(label, count, objects.get(label)) for label, count in pictures.most_common(_MOST_CLASSES_LISTED)]
     if earlier := batch.table.earlier_frames:
-        log.info("%d were done before, and are counted too", earlier)
+        log.info("%d were done before, and are included in the totals", earlier)
     if terminal.wants_json:
         log.info("pictures by class: %s", ", ".join(f"{label} {count}" for label, count, _ in rows))
     else:

@@ -16,7 +16,7 @@ def pull(
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Download a model ahead of time, or bring a hub's up to date. With no name, list the catalogue."""
+    """Download a model ahead of time, or update one from Hugging Face. With no name, list the catalogue."""
     terminal = Terminal(as_json=as_json)
     from edgeinfer.api import ModelError, suggest
     from edgeinfer.models.store.cache import fetch, is_downloadable

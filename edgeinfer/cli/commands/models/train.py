@@ -22,16 +22,22 @@ if TYPE_CHECKING:
 def train(
     data: Annotated[
         list[Path],
-        typer.Argument(metavar="DATA", help="Labelled pictures. Several are joined, by their classes' names."),
+        typer.Argument(metavar="DATA", help="Labelled pictures. Several data sets are merged by class name."),
     ],
     flags: dict[str, Any],
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="The run's folder. The bundle is DIR/model.")] = None,
-    recipe: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Settings in YAML, by the names of the flags, which go first.")
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The run's folder. The bundle is written to DIR/model.")
     ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from the newest intact checkpoint in DIR.")] = False,
+    recipe: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A YAML file of settings, named like the flags. A flag overrides it."),
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Continue from the newest intact checkpoint in --out.")
+    ] = False,
     preview: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Only check the data, and draw a sheet of augmented pictures.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Don't train: check the data, and draw augmented samples to this file."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:
@@ -73,7 +79,7 @@ def _recipe(file: Path | None, flags: dict[str, Any]) -> Recipe:
     if graph:
         given["augment"] = [] if graph == "none" else read_recipe(Path(graph)).augment
     written = read_recipe(file).given() if file else {}
-    # A flag takes the place of the file's own way to say the same.
+    # A flag also overrides its alternative in the file: --minutes overrides `epochs`, for example.
     for alike in ({"minutes", "epochs"}, {"scratch", "start_from"}):
         written = {key: value for key, value in written.items() if not (key in alike and alike & given.keys())}
     return check_recipe({}).model_copy(update=written | given)

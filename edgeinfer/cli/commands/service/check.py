@@ -29,7 +29,7 @@ def check(config: ConfigArgument, as_json: JsonFlag = False) -> None:
         *(("sink", name, "", f"{each['type']} {each['uri'] or ''}") for name, each in report["sinks"].items()),
     ]
     budget = f"Workers x threads: {setup.budget.workers} x {setup.budget.threads}."
-    verdict = f"\n{config} is sound. Device id: {plan.device_id}. {budget}"
+    verdict = f"\n{config} is valid. Device id: {plan.device_id}. {budget}"
     terminal.report(report, table(["", "name", "input", "what"], rows), verdict)
 
 

@@ -12,12 +12,12 @@ from edgeinfer.cli.output.terminal import Terminal
 
 def demo(
     frames: Annotated[
-        int, typer.Option(min=1, metavar="N", help="Stop after this many. There are 30 a second.")
+        int, typer.Option(min=1, metavar="N", help="Stop after this many frames, at 30 frames a second.")
     ] = 1800,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Decides which garments come.")] = 0,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="The random seed that picks the garments.")] = 0,
     mqtt: MqttFlag = None,
     print_config: Annotated[
-        bool, typer.Option("--print-config", help="Print its config, to start your own from.")
+        bool, typer.Option("--print-config", help="Print the demo's config, as a start for your own.")
     ] = False,
     as_json: JsonFlag = False,
 ) -> None:

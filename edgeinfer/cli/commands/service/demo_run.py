@@ -28,7 +28,7 @@ To start a config of your own from this one:
 
 
 def run_demo(terminal: Terminal, frames: int, seed: int, broker: str | None) -> int:
-    """Returns the exit code. Only people need it to keep to real time."""
+    """Returns the exit code. The belt runs in real time, unless the output is JSON."""
     registry, port = Registry(), free_port()
     if broker:
         os.environ[BROKER_PASSWORD] = try_broker(broker, registry, terminal)

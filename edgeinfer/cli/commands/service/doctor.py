@@ -54,7 +54,7 @@ def _summary(engine: dict[str, Any]) -> str:
 
 
 def _probe_apart(name: str) -> dict[str, Any]:
-    """In a child, because an engine built for another processor dies on import."""
+    """Probes in a child process, because an engine built for another processor crashes on import."""
     from edgeinfer.isolation import ChildFailedError, call_in_child
 
     try:

@@ -22,14 +22,19 @@ _LONGEST_TABLE = 2000
 def history(
     config: ConfigArgument,
     by: Annotated[
-        Literal["minute", "hour", "day"], typer.Option(metavar="PERIOD", help="minute, hour or day. Default: hour.")
+        Literal["minute", "hour", "day"],
+        typer.Option(metavar="PERIOD", help="Group by minute, hour or day. Default: hour."),
     ] = "hour",
     since: Annotated[
-        str | None, typer.Option(metavar="TIME", help="Such as 2027-01-05, '2027-01-05 08:00', today or 7d.")
+        str | None, typer.Option(metavar="TIME", help="The start, such as 2027-01-05, '2027-01-05 08:00', today or 7d.")
     ] = None,
-    until: Annotated[str | None, typer.Option(metavar="TIME", help="Periods that begin before this.")] = None,
-    sources: Annotated[list[str] | None, typer.Option("--source", metavar="NAME", help="Only this source.")] = None,
-    nodes: Annotated[list[str] | None, typer.Option("--node", metavar="NAME", help="Only this node.")] = None,
+    until: Annotated[str | None, typer.Option(metavar="TIME", help="Only periods that begin before this time.")] = None,
+    sources: Annotated[
+        list[str] | None, typer.Option("--source", metavar="NAME", help="Only this source. May be repeated.")
+    ] = None,
+    nodes: Annotated[
+        list[str] | None, typer.Option("--node", metavar="NAME", help="Only this node. May be repeated.")
+    ] = None,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, for a spreadsheet.")] = False,
     as_json: JsonFlag = False,
 ) -> None:
@@ -46,7 +51,7 @@ def history(
     first, end = _moment(since, "--since"), _moment(until, "--until")
     if first and end and first >= end:
         raise typer.BadParameter("it must be later than --since", param_hint="--until")
-    plan = read_config(config, Registry())  # Its faults, such as a secret that only the service has, don't matter.
+    plan = read_config(config, Registry())  # Config errors, such as a secret that only the service has, are ignored.
     state_dir, _ = find_state(plan, "history")
     if not os.access(state_dir, os.R_OK | os.X_OK):
         raise EdgeInferError(f"{state_dir} can't be read; run this as the daemon's user, or with sudo")

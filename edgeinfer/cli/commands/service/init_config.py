@@ -93,7 +93,7 @@ def _written(keys: dict[str, str], variable: str, *, quietly: bool = False) -> d
 
 
 def try_broker(uri: str, registry: Registry, terminal: Terminal) -> str:
-    """Returns the password that it took."""
+    """Connects to the broker once. Returns the password that was used."""
     keys, problems = _split_credentials(uri, "EDGEINFER_MQTT"), Problems()
     terminal.scrubber.learn([password := keys.get("password", "")])
     entry = read_addressed(keys, SinkKeys, registry.sinks, problems, ("--mqtt",))
@@ -115,7 +115,7 @@ def _keys(values: dict[str, Any]) -> list[str]:
 
 
 def _scalar(value: Any) -> str:
-    if isinstance(value, str):  # NUL marks the variables that are meant as such.
+    if isinstance(value, str):  # NUL stands for the `$` of a real variable. Any other `${` is escaped.
         value = value.replace("${", "$${").replace("\0", "$")
     dumped = yaml_text({"": value}, short_lists=isinstance(value, list | dict), width=1 << 20)
     return dumped.partition(": ")[2].strip()

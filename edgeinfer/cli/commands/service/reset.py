@@ -15,11 +15,15 @@ _PATIENCE_SECONDS = 5
 
 def reset(
     config: ConfigArgument,
-    node: Annotated[str | None, typer.Argument(metavar="[NODE]", help="Default: every node that counts.")] = None,
-    source: Annotated[str | None, typer.Option(metavar="NAME", help="Default: every source.")] = None,
+    node: Annotated[
+        str | None, typer.Argument(metavar="[NODE]", help="The node to reset. Default: every node that counts.")
+    ] = None,
+    source: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The source to reset. Default: every source.")
+    ] = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Set the counts of a config's lines to zero."""
+    """Reset the counts of a config's line nodes to zero."""
     terminal = Terminal(as_json=as_json)
     from edgeinfer.api import EdgeInferError, describe, suggest
     from edgeinfer.cli.commands.service.state_folder import find_state
@@ -28,7 +32,7 @@ def reset(
     from edgeinfer.daemon.state.counts import request_reset
     from edgeinfer.registry import Registry
 
-    plan = read_config(config, Registry())  # Its faults, such as a secret that only the service has, don't matter.
+    plan = read_config(config, Registry())  # Config errors, such as a secret that only the service has, are ignored.
     counting = [name for name, each in plan.nodes.items() if not isinstance(each, ModelPlan) and each.plugin.counts]
     sources = dict.fromkeys(each for name in counting for each in plan.wiring[name].sources)
     if not counting or (node and node not in counting):

@@ -21,16 +21,19 @@ _LEAST_SAVE_BYTES = 1_000_000
 def run(
     config: ConfigArgument,
     fallback: Annotated[
-        bool, typer.Option("--fallback", help="If the config or a model is refused, run the last pair that ran.")
+        bool,
+        typer.Option(
+            "--fallback", help="If the config or a model is refused, use the last config and models that ran."
+        ),
     ] = False,
     save: Annotated[
         Path | None, typer.Option(metavar="DIR", file_okay=False, help="Write an annotated video of each source here.")
     ] = None,
     save_size: Annotated[
-        str, typer.Option(metavar="SIZE", help="The most that --save keeps on disk. Its oldest files go first.")
+        str, typer.Option(metavar="SIZE", help="Disk limit for --save. The oldest files are deleted first.")
     ] = "2GB",
 ) -> None:
-    """Run a config's graph until its sources end, or until SIGTERM. SIGHUP reloads it."""
+    """Run the daemon until its sources end, or until SIGTERM. SIGHUP reloads the config."""
     # The imports take seconds on a small board, and nothing has been started yet.
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     signal.signal(signal.SIGHUP, signal.SIG_IGN)
@@ -44,7 +47,7 @@ def run(
     daemon = Daemon(config, terminal.stdout, terminal.scrubber, may_fall_back=fallback, save=recording)
     try:
         raise typer.Exit(daemon.run())
-    except DeviceUnavailableError as error:  # It may only be late, and exit 78 would forbid a restart.
+    except DeviceUnavailableError as error:  # The device may appear later, and exit 78 would forbid a restart.
         raise EdgeInferError(str(error)) from None
 
 

@@ -21,19 +21,27 @@ _FINISH_SECONDS = 3
 @with_model_flags(RESULTS, VIEW, ENGINE, CARD)
 def serve(
     models: Annotated[
-        list[str], typer.Argument(metavar="MODEL...", help="Each is named after its file, or is given as NAME=MODEL.")
+        list[str],
+        typer.Argument(
+            metavar="MODEL...", help="The models to serve. Each is named after its file, or use NAME=MODEL."
+        ),
     ],
     flags: dict[str, Any],
     listen: Annotated[
-        str, typer.Option(metavar="ADDRESS:PORT", help="Any address but loopback needs a key.")
+        str,
+        typer.Option(
+            metavar="ADDRESS:PORT", help="Where to listen. Any address but loopback needs a key, or --no-key."
+        ),
     ] = "127.0.0.1:32168",
     key: Annotated[
         str | None,
-        typer.Option("--key", metavar="KEY", help="Default: EDGEINFER_KEY, which doesn't show in the process list."),
+        typer.Option(
+            "--key", metavar="KEY", help="The API key. Default: $EDGEINFER_KEY, which keeps it out of the process list."
+        ),
     ] = None,
-    no_key: Annotated[bool, typer.Option("--no-key", help="Let anyone who can reach it ask.")] = False,
+    no_key: Annotated[bool, typer.Option("--no-key", help="Accept requests from anyone, without a key.")] = False,
 ) -> None:
-    """Answer pictures over HTTP, with records or as DeepStack and CodeProject.AI do."""
+    """Serve models over HTTP, with edgeinfer's own API and that of DeepStack and CodeProject.AI."""
     signal.signal(signal.SIGTERM, lambda *_: os._exit(0))
     Terminal()
     options = model_options(flags)

@@ -1,4 +1,4 @@
-"""Where a config's state is. A service's lies elsewhere than the config alone would say."""
+"""Finding a config's state folder. Under systemd, the config alone doesn't give its path."""
 
 from __future__ import annotations
 
@@ -14,6 +14,6 @@ def find_state(plan: Plan, wanted: str) -> tuple[Path, bool]:
     running = next((each["state_dir"] for each in ask_daemons(plan.path) if each.get("state_dir")), None)
     if not (running or plan.state_dir.is_dir()):
         raise EdgeInferError(
-            f"no daemon runs {plan.path}, and {plan.state_dir} holds no {wanted}; if it is a service's, start that"
+            f"no daemon runs {plan.path}, and {plan.state_dir} holds no {wanted}; if it is a service, start it"
         )
     return Path(running or plan.state_dir), bool(running)
