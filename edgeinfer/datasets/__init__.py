@@ -47,9 +47,9 @@ log = logging.getLogger(__name__)
 
 
 def open_dataset(path: Path, label_key: str | None = None, *, log_files: bool = True) -> Dataset:
-    """Raises `InputError` or `ConfigError`, with the file and line at fault. `label_key` is a key of the EXIF.
+    """Raises `InputError` or `ConfigError`, with the file and line at fault. `label_key` is an EXIF key.
 
-    A caller that may go on to read shapes, and so other files, logs the label files itself.
+    Pass `log_files=False` if shapes may be read later: they can come from other label files.
     """
     if (data := read_dataset(path, label_key, log_files=log_files)).faults:
         raise_faults(data.faults)
@@ -80,7 +80,7 @@ def read_dataset(path: Path, label_key: str | None = None, *, log_files: bool = 
 
 
 def _warn_of_repeats(data: Dataset) -> None:
-    """An annotation whose picture is gone finds another folder's picture of that name."""
+    """Repeats arise when an annotation's picture is missing and one of the same name is found in another folder."""
     for split, samples in data.splits.items():
         counts = Counter(each.name for each in samples) if isinstance(samples, list) else {}
         if twice := [name for name, count in counts.items() if count > 1]:
@@ -139,7 +139,7 @@ def _read_labelme_or_folders(tree: FileTree, data: Dataset, has_folders: bool) -
 
 
 def _first_labels_among(titles: Collection[str], folder: Path) -> str | None:
-    """Those that `collect` or `label` has written."""
+    """The title of the reader for the model's labels that `collect` or `label` wrote in this folder, if any."""
     if not ((notice := folder / NOTICE_FILE).is_file() and peek(notice).startswith(NOTICE[:50])):
         return None
     return next((title for kind in ("YOLO", "COCO") for title in titles if title.startswith(kind)), None)
@@ -168,7 +168,7 @@ def _read_folder(tree: FileTree) -> Dataset:
         obj_data = few(file for file in tree.files if is_obj_data(file))
         declared = f"YOLO by {obj_data}" if obj_data else None
         readers[declared or "YOLO"] = partial(read_yolo_folders, tree)
-    # Class folders stay that, though someone has drawn on a few of their pictures.
+    # A few LabelMe files among class folders don't turn the data set into one of boxes.
     if labelme and (
         readers
         or len(folders) < 2
@@ -189,7 +189,7 @@ def _read_folder(tree: FileTree) -> Dataset:
         )
     if readers:
         return choose_reading(tree, readers, declared)
-    # Pictures among batches are only a preview, and batches among class folders only someone's features.
+    # With fewer than two class folders, loose pictures are only previews. With more, batch files are ignored.
     if len(folders) < 2:
         if poses := key_point_files(tree.with_suffix(".json")):
             return read_coco(poses, tree.root)

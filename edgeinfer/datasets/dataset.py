@@ -29,13 +29,13 @@ class Box(NamedTuple):
     class_id: int
     corners: tuple[float, float, float, float]
     crowd: bool = False
-    """A region of many objects, which any number of detections may match without credit or blame."""
+    """A region of many objects. Detections that match it count as neither right nor wrong."""
     difficult: bool = False
     """One object that counts neither when it is found nor when it is missed."""
     origin: str = ""
-    """Its file and line."""
+    """The label's file and line."""
     shape: Shape | None = None
-    """Only in a data set that `with_shapes` gave."""
+    """Set only in a data set returned by `Dataset.with_shapes`."""
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Boxes:
         return np.asarray(corners * np.tile(self.scale_to(picture), 2))
 
     def scale_to(self, picture: Size) -> Array:
-        """For x and y: the pixels in one of the labels' units."""
+        """The x and y factors that convert the labels' coordinates to this picture's pixels."""
         if self.fractions or self.drawn_on is None:
             return np.array(picture if self.fractions else (1, 1), np.float64)
         scale: Array = np.divide(picture, self.drawn_on)
@@ -135,19 +135,19 @@ class Dataset:
     files_read: Sequence[Path] = ()
     """The label files that it was read from."""
     files_unread: Sequence[Path] = ()
-    """The label files that lie with it and weren't used."""
+    """The label files in the data set's folders that weren't used."""
     shape: str | None = None
     """The column of `Detections`, such as `mask`, for which its boxes' shapes have been read."""
     read_shapes: Callable[[Dataset, str], Dataset] | None = None
-    """For a format that has shapes. They are read only when asked for, as they take far more memory than boxes."""
+    """Set if the format has shapes. They are read on demand, as they take far more memory than boxes."""
 
     @property
     def task(self) -> str:
-        """What it is scored by."""
+        """The key of this data set's scorer in `SCORERS`."""
         return self.shape or self.kind
 
     def with_shapes(self, column: str) -> Dataset:
-        """The labels read again, with what can score this column. A box may still have no shape."""
+        """Reads the labels again, with the shapes for this `Detections` column. A box may still have no shape."""
         if (data := self.read_shapes(self, column) if self.read_shapes else self).faults:
             raise_faults(data.faults)
         return data
@@ -175,12 +175,12 @@ def lines_of(pattern: str, text: str) -> list[int]:
 
 
 def split_named(name: str) -> str | None:
-    """For a folder that is a split and nothing else, such as `valid` or `val2017`."""
+    """The split that this whole name stands for, such as `valid` or `val2017`, or None."""
     return _SPLIT_WORDS.get(name.lower().rstrip("0123456789"))
 
 
 def split_in(parts: Sequence[str]) -> str:
     """The split that a path's parts mention, as in `annotations/instances_val2017.json`."""
     words = [word for part in parts for word in re.split(r"[^A-Za-z]+", part)]
-    # A whole name goes before a word of one, as in `training_data/val`.
+    # A whole part takes priority over a word within a part, so `training_data/val` is `val`.
     return next(filter(None, map(split_named, [*parts, *words])), UNSPLIT)

@@ -28,7 +28,7 @@ def as_defects(data: Dataset) -> Dataset:
 
 
 def good_pictures(path: Path) -> tuple[list[Sample], Dataset | None]:
-    """Those to learn from, and the data set if it has a `test` split of good and bad ones."""
+    """The good pictures to train on, and the data set if its `test` split has both good pictures and defects."""
     try:
         data = open_dataset(path, log_files=False)
     except UnlabelledError:

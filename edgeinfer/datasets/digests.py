@@ -1,4 +1,4 @@
-"""Knowing a picture by its pixels, whatever it is called."""
+"""A digest that identifies a picture by its pixels, whatever its file is called."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ ENOUGH = Size(64, 64)
 
 
 def digest_of(picture: Picture, extras: Sequence[float] = ()) -> int:
-    """Checkpoints and bundles know pictures by this, and it decides their split, so it must never change."""
+    """Checkpoints and bundles store this digest, and it decides a picture's split, so it must never change."""
     digest = hashlib.sha1(np.ascontiguousarray(picture.reduced(ENOUGH)).data)
     digest.update(repr(list(extras)).encode())
     return int.from_bytes(digest.digest()[:8], "little")

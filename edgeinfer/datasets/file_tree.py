@@ -31,7 +31,7 @@ class FileTree:
         return file.relative_to(self.root).parts
 
     def picture_for(self, name: str, annotation: Path) -> Path | None:
-        """The picture that an annotation means. Its stated folders are often those of another machine."""
+        """Finds the picture that an annotation names. The folders in `name` are often those of another machine."""
         stated = PureWindowsPath(name)  # Takes both kinds of slash.
         home = annotation.absolute().relative_to(self.root.absolute()).parts
         split = split_in(stated.parts[-2:-1] + (home if annotation.suffix.lower() == ".json" else home[:-1]))
@@ -53,7 +53,7 @@ class FileTree:
         if len(found) > _MANY_NAMESAKES:  # Each video's frames may be numbered from 0.
             keys = [*(("stated", part) for part in folders), *(("home", part) for part in home)]
             sharing = sorted(filter(None, (self._by_folder.get((stem, *key)) for key in keys)), key=len)
-            # Those that share every folder that any does are the closest, so the rest needn't be ranked.
+            # Files that are in all the matching folders are the closest, so the rest needn't be ranked.
             best = set.intersection(*sharing) if sharing else set()
             found = sorted(file for file in best if closeness(file)[0]) or found
         if split != UNSPLIT and split in self._splits:  # Each split may number its pictures from 0.

@@ -16,7 +16,7 @@ _SLACK = 0.02
 
 
 def has_key_points(files: Sequence[Path]) -> bool:
-    """Such rows are all of one length, and either flag each point as 0, 1 or 2, or keep their points in their box."""
+    """Key-point rows all have one length, and either flag each point as 0, 1 or 2, or have their points in the box."""
     lines = (line for file in files[:: len(files) // _SAMPLED_FILES + 1] for line in peek(file).splitlines()[:5])
     try:
         rows = [[float(word) for word in line.replace(",", ".").split()[1:]] for line in lines]

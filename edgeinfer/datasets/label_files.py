@@ -50,7 +50,7 @@ def is_classes_csv(path: Path) -> bool:
 
 
 def is_label_file(path: Path) -> bool:
-    """Of any format, whether or not it has a reader."""
+    """Whether this is a label file of any format, even one that has no reader."""
     if path.name.lower().startswith("_annotations.") or is_classes_csv(path):
         return True
     if (suffix := path.suffix.lower()) in (".json", ".xml") and not path.stat().st_size:  # A save that failed.
@@ -69,7 +69,7 @@ def with_unread(data: Dataset, files: Iterable[Path]) -> Dataset:
 
 
 def count_label_files(data: Dataset) -> Json:
-    """For the reports of `eval` and `train`."""
+    """The counts of read and unread label files, for the reports of `eval` and `train`."""
     unread = [utf8_safe(str(file)) for file in data.files_unread[:_MOST_NAMED]]
     return {"read": len(data.files_read), "unread": len(data.files_unread), "unread_files": unread}
 

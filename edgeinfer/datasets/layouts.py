@@ -16,9 +16,9 @@ log = logging.getLogger(__name__)
 
 
 def choose_reading(tree: FileTree, readers: Mapping[str, Callable[[], Dataset]], declared: str | None) -> Dataset:
-    """The first reading that labels every picture that any other does. The keys say what each one reads.
+    """Runs every reader, and returns the first result that covers all labelled pictures. The keys are titles.
 
-    `declared` is the one that a data.yaml or an obj.data describes. It need only label the most.
+    Failing that, `declared` (the reader for a data.yaml or an obj.data) is used if it labels the most pictures.
     """
     if len(readers) == 1:
         return next(iter(readers.values()))()
@@ -33,7 +33,7 @@ def choose_reading(tree: FileTree, readers: Mapping[str, Callable[[], Dataset]],
     for each in labelled.values():
         wanted |= each
     chosen = next((title for title, each in labelled.items() if each == wanted), None)
-    # What a broken reading would have labelled is unknown, so it may only give way to one that labels everything.
+    # If the preferred reader failed, another may replace it only by labelling every picture in the folder.
     if (first := next(iter(readers))) in failures and not (
         chosen and {fold(p.stem) for p in tree.pictures} <= set(wanted)
     ):
@@ -59,7 +59,10 @@ def choose_reading(tree: FileTree, readers: Mapping[str, Callable[[], Dataset]],
 
 
 def _labelled(data: Dataset) -> Counter[str]:
-    """By name, as each format may have its own copies. Converters drop crowds and difficult objects."""
+    """Counts labelled pictures by name, as each format may have its own copies.
+
+    Crowds and difficult objects don't count, because converters drop them.
+    """
     files = {
         Path(each.name)
         for samples in data.splits.values()

@@ -50,7 +50,7 @@ class MappedZip:
         return self._zip.getinfo(name).file_size
 
     def member(self, name: str) -> Array:
-        """The member's bytes. A compressed one is unpacked into an unnamed file, which goes with the process."""
+        """The member's bytes. A compressed member is unpacked into an unnamed file that is freed by process exit."""
         member = self._zip.getinfo(name)
         if member.compress_type == zipfile.ZIP_STORED or not member.file_size:
             header = self._data[member.header_offset :][: _LOCAL_HEADER.size].tobytes()

@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 def merged(parts: Mapping[Path, Dataset]) -> Dataset:
-    """A `val` split stays one only if all have it. Otherwise one is drawn from all, so that each has a say."""
+    """Keeps the `val` splits only if every part has one. Otherwise they join `train`, and are drawn anew from it."""
     (first_path, first), *others = parts.items()
     if not others:
         return first
@@ -54,7 +54,7 @@ def merged(parts: Mapping[Path, Dataset]) -> Dataset:
 def _id_of(name: str, earlier: NameIndex, names: list[str]) -> int:
     if found := earlier.find(name):
         if names[found[0]] != name:
-            log.info("%s is taken for the class %s", name, names[found[0]])
+            log.info("%s is merged into the class %s", name, names[found[0]])
         return found[0]
     names.append(name)
     return len(names) - 1

@@ -68,7 +68,7 @@ class NameLists:
                 )
 
     def _nearest(self, labels: Path, pictures: Path) -> Path | None:
-        """For the label files of one folder, whose pictures are in `pictures`."""
+        """The name list for the label files in the folder `labels`, whose pictures are in the folder `pictures`."""
         own, beside = (list(self._upward(normalized(folder))) for folder in (labels, pictures))
         for folder in sorted(dict.fromkeys(own + beside), key=lambda each: -len(each.parts)):
             if found := self._list_in(folder):
@@ -82,7 +82,7 @@ class NameLists:
         return self._agreed
 
     def _upward(self, folder: Path) -> Iterator[Path]:
-        """Past the root only out of folders such as `images/val`: no other folder's names are taken."""
+        """The folder and its parents up to the root, and beyond the root only from folders such as `images/val`."""
         yield folder
         while (
             self._root in folder.parents
@@ -102,13 +102,13 @@ class NameLists:
         if self.stated and folder in (self._root, normalized(self.stated).parent):
             for each in lists:
                 if each.name in USUAL_LISTS and reorders(self.names_in(each), self.names_in(self.stated)):
-                    log.warning("%s has the classes in another order than %s, which is taken", each, self.stated)
+                    log.warning("%s orders the classes differently from %s; the latter is used", each, self.stated)
             return self.stated
         usual = [each for each in lists if each.name in USUAL_LISTS]
         return self._one_of(usual or lists, f"{folder} has several lists of class names", "remove the wrong one")
 
     def _one_of(self, lists: Sequence[Path], trouble: str, fix: str) -> Path | None:
-        """Lists agree if the longest only adds names to the others."""
+        """Returns the longest list. Raises `InputError` unless every other list is a prefix of it."""
         longest = max(lists, key=lambda each: len(self.names_in(each)), default=None)
         for each in lists:
             assert longest
@@ -119,7 +119,7 @@ class NameLists:
 
 
 def reorders(names: Names, others: Names) -> bool:
-    """Whether a name of both lists has two ids."""
+    """Whether a name that is in both lists has a different id in each."""
     ids = {fold(name): n for n, name in enumerate(others)}
     return any(ids.get(fold(name), n) != n and others[n : n + 1] != (name,) for n, name in enumerate(names))
 

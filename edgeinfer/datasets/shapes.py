@@ -1,4 +1,4 @@
-"""What a label may have besides its box: an outline, a mask or a pose. Places are in the units of its box."""
+"""What a label may have besides its box: an outline, a mask or a pose. Coordinates are in the box's units."""
 
 from __future__ import annotations
 
@@ -40,7 +40,7 @@ class RunLengths:
     size: Size
 
     def mask(self, scale: Array, picture: Size) -> Mask:
-        """It has a size of its own, so `scale` isn't needed."""
+        """RLE states its own size, so `scale` isn't needed."""
         columns, rows = (
             ((np.arange(new) + 0.5) * own / new).astype(np.int64) for own, new in zip(self.size, picture, strict=True)
         )
@@ -58,7 +58,7 @@ class Pose:
     points: Array
     """[points, 3]: x, y, and a flag that is 0 for a point that wasn't labelled."""
     area: float | None = None
-    """Of the object's mask, where that is stated."""
+    """The area of the object's mask, if the label states it."""
     names: Sequence[str] = ()
     sigmas: Sequence[float] = ()
     """How far annotators differ on each point, where that is stated."""
@@ -68,7 +68,7 @@ Shape = Polygons | RunLengths | Pose
 
 
 def _filled(corners: Array, width: int, height: int) -> Array:
-    """Each edge flips all the pixels under it, in the columns whose centres it passes."""
+    """Even-odd fill: each edge flips all the pixels below it, in the columns whose centres it crosses."""
     (x, y), (next_x, next_y) = corners.T, np.roll(corners, -1, axis=0).T
     first, stop = np.clip(np.ceil(np.sort([x, next_x], axis=0) - 0.5), 0, width).astype(np.intp)
     counts = stop - first

@@ -32,7 +32,7 @@ class ObjData(NamedTuple):
 
 
 class Locator:
-    """Finds the file that a path of another machine means: the one whose own path ends most like it."""
+    """Resolves a path written on another machine to the local file that shares the longest ending with it."""
 
     def __init__(self, files: Collection[Path]) -> None:
         self._by_ending: dict[tuple[str, ...], list[Path]] = defaultdict(list)
@@ -46,7 +46,7 @@ class Locator:
 
     def find(self, stated: str, origin: Path, *, by_name_alone: bool = True) -> Path | None:
         parts = _parts(stated)
-        # The longest ending of a folder that is here decides: if the file is gone, no other folder's will do.
+        # Use the longest ending whose folder exists here. If the file is missing there, no other folder is tried.
         ending = next((parts[start:] for start in range(len(parts)) if parts[start:-1] in self._folders), ())
         found = self._by_ending.get(ending, []) if by_name_alone or len(ending) > 1 else []
         if (split := _split_of(parts[:-1])) in self._splits:  # Each split may number its pictures from 0.
@@ -63,7 +63,7 @@ class Locator:
 
 
 def _parts(path: str) -> tuple[str, ...]:
-    """Without a picture's suffix, since lists leave it out and pictures get converted."""
+    """The path's parts in lower case, without a picture's suffix: lists omit it, and pictures get converted."""
     stated = PureWindowsPath(path)
     is_picture = stated.suffix.lower() in (*PICTURE_SUFFIXES, ".json")  # LabelMe's file may hold its picture.
     return tuple(map(fold, (*stated.parts[:-1], stated.stem if is_picture else stated.name)))
@@ -82,7 +82,7 @@ def _is_picture(line: str) -> bool:
 
 
 def lines_in(text: str) -> Iterator[tuple[int, str]]:
-    """Windows puts a copied path in quotes."""
+    """Numbered lines, without blank lines, comments, or the quotes that Windows puts round a copied path."""
     lines = (line.strip().strip('"').replace("\\", "/") for line in text.split("\n"))
     return ((number, line) for number, line in enumerate(lines, 1) if line and not line.startswith("# "))
 
@@ -111,7 +111,10 @@ def read_obj_data(path: Path, tree: FileTree) -> ObjData:
 def split_pictures(
     tree: FileTree, pictures: Sequence[Path], described: Sequence[ObjData] = (), labelled: Collection[Path] = ()
 ) -> dict[str, list[Path]]:
-    """By the lists, or else by the folders, and in the order given. A line means one of `labelled` if it can."""
+    """Splits `pictures` by the list files, or else by their folders, and keeps their order.
+
+    A line of a list is looked up in `labelled` first.
+    """
     by_folder = defaultdict(list)
     homes = {picture: split_in(tree.parts(picture)[:-1]) for picture in pictures}
     for picture, home in homes.items():
@@ -174,7 +177,7 @@ def warn_of_overlap(listed: Mapping[str, set[Path]]) -> None:
 
 
 def _lists(tree: FileTree, described: Sequence[ObjData]) -> list[tuple[str, Path]]:
-    """Those that an obj.data names, and those that are named for a split which it leaves out."""
+    """Each split's list files: those that an obj.data names, and for the other splits, files such as val.txt."""
     stems = {file.stem for file in tree.pictures}
     named = [
         (split, file)

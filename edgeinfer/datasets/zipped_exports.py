@@ -1,4 +1,4 @@
-"""The zips that labelling tools export. Their formats refer from file to file, so they are unpacked, into the cache."""
+"""Unpacking a labelling tool's zip into the cache, because the files in it refer to each other by path."""
 
 from __future__ import annotations
 
@@ -25,7 +25,10 @@ _LABEL_FILES = re.compile(
 
 
 def unpacked(path: Path) -> Path | None:
-    """None for a zip with no label files. Tools leave the pictures out unless asked, so `images` beside it serves."""
+    """Returns the unpacked folder, or None for a zip with no label files.
+
+    Tools often export no pictures. Those in an `images` folder beside the zip are then linked in.
+    """
     try:
         with zipfile.ZipFile(path) as archive:
             if not any(map(_LABEL_FILES.search, archive.namelist())):
@@ -53,7 +56,7 @@ def _unpack(archive: zipfile.ZipFile, path: Path, folder: Path) -> None:
 
 
 def _link_pictures(tree: FileTree, archive: Path) -> None:
-    """Afresh each time, since pictures may have come or gone."""
+    """Renews the links on every call, since pictures may have been added or removed."""
     folder = archive.absolute().with_name("images")
     if not (folder.is_dir() and (beside := FileTree(folder)).pictures):
         raise InputError(

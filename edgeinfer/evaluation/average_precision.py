@@ -1,4 +1,4 @@
-"""Average precision by COCO's rules: ten overlaps and 101 recall levels."""
+"""Average precision by COCO's rules: ten IoU thresholds and 101 recall levels."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ def match_detections(fit: Array, crowd: Array, ignored: Array) -> Array:
     levels = np.arange(len(IOU_THRESHOLDS))
     for row in np.flatnonzero(fit.max(axis=1, initial=0) >= IOU_THRESHOLDS[0]):
         able = free & (fit[row] >= IOU_THRESHOLDS[:, None])
-        # Any box that counts goes before any that is ignored.
+        # A true box that counts is matched in preference to an ignored one.
         best = np.where(able, fit[row] + ~ignored, -1).argmax(axis=1)
         matched = able.any(axis=1)
         verdicts[matched, row] = np.where(ignored[best], IGNORED, HIT)[matched]
@@ -38,7 +38,7 @@ def match_detections(fit: Array, crowd: Array, ignored: Array) -> Array:
 
 
 class Curve(NamedTuple):
-    """At IoU 0.5, as the threshold falls through each box's score."""
+    """Precision and recall at IoU 0.5, with each detection's score in turn as the threshold, highest first."""
 
     scores: Array
     precision: Array
@@ -72,14 +72,17 @@ class ClassTally:
         return np.asarray(self._averages(np.ones((1, len(self._pictures))))[0])
 
     def resampled(self, weights: Array) -> tuple[Array, Array]:
-        """The mean over the overlaps, and whether it has any true box, with each picture drawn so many times."""
+        """For each resample: the AP averaged over the IoU thresholds, and whether the class has any true box.
+
+        `weights` is [resamples, pictures]: how many times each picture is drawn.
+        """
         own = weights[:, self._pictures]
         at_once = max(_CELLS_AT_ONCE // max(sum(map(len, self._scores)), 1), 1)
         averages = [self._averages(own[start : start + at_once]) for start in range(0, len(own), at_once)]
         return np.concatenate(averages).mean(axis=1), own @ self._true_boxes > 0
 
     def _averages(self, weights: Array) -> Array:
-        """[resamples, thresholds], from [resamples, what has been added]."""
+        """The AP as [resamples, thresholds]. `weights` is [resamples, calls of `add`]."""
         order = np.argsort(-np.concatenate(self._scores), kind="stable")
         drawn = weights[:, np.repeat(np.arange(len(self._scores)), list(map(len, self._scores)))[order]]
         true_boxes = np.maximum(weights @ self._true_boxes, 1)

@@ -1,4 +1,4 @@
-"""Which of a model's classes each class of a data set is."""
+"""Matching a data set's classes to a model's."""
 
 from __future__ import annotations
 
@@ -17,14 +17,14 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class ClassMatch:
-    """Both sides map to the scored classes, which go by the data set's names."""
+    """Maps the data set's and the model's class ids to the scored classes, which have the data set's names."""
 
     from_data: Mapping[int, str]
     from_model: Mapping[int, str]
     only_in_data: Sequence[str]
     only_in_model: Sequence[str]
     by_index: Mapping[str, str]
-    """Names of the data set that were paired with another name by their place alone."""
+    """Data set names that were paired with a model's label by index alone, each with that label."""
 
 
 def match_classes(names: Sequence[str], labels: Sequence[str] | None) -> ClassMatch:
@@ -34,7 +34,7 @@ def match_classes(names: Sequence[str], labels: Sequence[str] | None) -> ClassMa
     numbered = [int(name) for name in names if name.isdecimal() and (unnamed or not index.find(name))]
     if numbered and (is_background(labels[0]) or (min(numbered), max(numbered)) == (1, len(labels))):
         raise ModelError(
-            "the data set's classes go by number, and those may be one off from the model's ids. "
+            "the data set's classes are only numbers, which may be one off from the model's ids. "
             "Name the data set's classes as the model's labels do"
         )
     found = {n: ids for n, name in enumerate(names) if name != UNUSED and (ids := _find(name, index, len(labels)))}
@@ -62,7 +62,7 @@ def match_classes(names: Sequence[str], labels: Sequence[str] | None) -> ClassMa
         if from_data[n] != name:
             log.warning("%s and %s both match the model's %s, and count as one", from_data[n], name, labels[ids[0]])
         elif len(ids) > 1:
-            log.warning("the model has %d classes that match %s, and each counts as that", len(ids), name)
+            log.warning("the model has %d classes that match %s, and all count as that class", len(ids), name)
     return ClassMatch(
         from_data,
         from_model,

@@ -26,9 +26,9 @@ _MOST_DRAWN = 24
 
 
 def compare(new: Evaluation, old: Evaluation, pictures_of: Mapping[str, int]) -> Json:
-    """A paired bootstrap: both are scored on the same draws of the pictures. A class that one lacks gets it 0.
+    """A paired bootstrap: both models are scored on the same resamples. A model scores 0 on a class that it lacks.
 
-    `pictures_of` says how many show each class.
+    `pictures_of` gives the number of pictures that show each class.
     """
     places = sorted({*new.badness, *old.badness})
     draws = _RESAMPLES if len(places) <= _LARGE_SET else _RESAMPLES_OF_A_LARGE_SET
@@ -61,7 +61,10 @@ def _judged(gains: Iterable[Resampled], pictures: int) -> Json:
 
 
 def worse_pictures(new: Evaluation, old: Evaluation, samples: Sequence[Sample], names: Sequence[str]) -> list[Sample]:
-    """Those with more mistakes than before, the worst first. One that was wrong and still is, is no worse."""
+    """The samples with more mistakes than before, worst first.
+
+    Unless boxes are scored, a picture that both models get wrong doesn't count as worse.
+    """
 
     def mistakes(done: Evaluation, other: Evaluation, place: int) -> float:
         lacking = done.report["only_in_data"].keys() - other.report["only_in_data"].keys()
@@ -77,7 +80,7 @@ def worse_pictures(new: Evaluation, old: Evaluation, samples: Sequence[Sample], 
 def save_worse(
     samples: Sequence[Sample], sides: dict[str, tuple[Evaluation, Model]], names: Sequence[str], folder: Path
 ) -> None:
-    """Each with the two models' answers side by side, under the titles in `sides`."""
+    """Saves each picture with the two models' results side by side, titled by the keys of `sides`."""
     for earlier in folder.glob("[0-9][0-9]-*.jpg"):
         earlier.unlink()
     for rank, sample in enumerate(samples[:_MOST_DRAWN], 1):
@@ -92,7 +95,7 @@ def save_worse(
 
 
 def trained_on(model: Model, samples: Sequence[Sample]) -> int | None:
-    """How many of these it has learnt. None if its bundle has no record."""
+    """How many of the samples the model was trained on. None if its bundle has no record."""
     if (learnt := learnt_by(model)) is None:
         return None
     digests, extras = [], model.facts.get("extra_inputs", {})

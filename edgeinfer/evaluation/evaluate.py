@@ -41,13 +41,13 @@ class Evaluation:
     """The worst first."""
     scorer: Scorer
     badness: Mapping[int, float]
-    """Of each picture that was scored, by its place in the split."""
+    """How bad each scored picture's result is (0 if right), by its index in the split."""
     answer: Callable[[Sample], Result]
-    """Runs the model again, as it was run."""
+    """Runs the model on a sample, with the settings of this evaluation."""
 
     @property
     def titles(self) -> dict[str, str]:
-        """Of the scores that it has, by key."""
+        """The titles of the report's scores, by key."""
         return {key: title for key, title in self.scorer.titles.items() if key in self.report}
 
 
@@ -69,7 +69,7 @@ def evaluate(
 ) -> Evaluation:
     require_same_kind(model, data)
     match = match_classes(data.names, model.labels if model.result_type.takes_labels else data.names)
-    if (kept := model.selection.class_ids) is not None:  # The others can't be found, and aren't to be scored.
+    if (kept := model.selection.class_ids) is not None:  # Classes that are filtered out aren't scored.
         names = {name for class_id, name in match.from_model.items() if class_id in kept}
         match = replace(match, from_data={n: name for n, name in match.from_data.items() if name in names})
     scorer = SCORERS[data.task](match, model.selection.threshold)

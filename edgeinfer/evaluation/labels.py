@@ -16,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 def labels_for(model: Model, data: Dataset, split: str | None) -> Dataset:
-    """With the masks, key points or corners that the model gives, if that split has any. Logs the label files."""
+    """Adds the masks, key points or corners that the model gives, if the split has any. Logs the label files."""
     if model.kind == Anomaly.kind:
         data = as_defects(data)
     if model.kind == data.kind and (shape := next(iter(shapes_of(model)), None)):

@@ -1,1 +1,1 @@
-"""Rewriting a float ONNX file into a faster bundle. Only here is `onnx` imported."""
+"""Rewriting a float ONNX file into a faster bundle."""

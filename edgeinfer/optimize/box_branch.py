@@ -18,7 +18,7 @@ _ODD_BRANCH = "its boxes don't come from three plain convolutions with SiLU"
 
 
 def defer_boxes(original: ModelProto, role: str) -> ModelProto:
-    """For a model whose tail has been cut."""
+    """Replaces the `role` outputs with their branches' inputs and weights. `cut_tail` must have been applied."""
     model = onnx_edits.copied(original)
     made_by = onnx_edits.producers(model)
     names = [each.name for each in model.graph.output]

@@ -1,4 +1,4 @@
-"""A graph with its card, and the scratch folder in which one becomes a model that runs."""
+"""A draft is an ONNX graph with its card. `DraftLoader` loads one as a model, through a scratch folder."""
 
 from __future__ import annotations
 
@@ -34,12 +34,12 @@ def can_be_rewritten(file: ModelFile) -> bool:
 
 
 def one_thread_each() -> Budget:
-    """As the daemon runs files and several cameras."""
+    """One thread for each inference, which is how the daemon runs on files and on several cameras."""
     return Budget(usable_cores(), 1)
 
 
 def as_openvino(onnx_file: Path) -> Path:
-    """Writes it beside the ONNX file."""
+    """Converts an ONNX file to OpenVINO's format, in the same folder. Returns the .xml file."""
     openvino = import_engine("openvino", install=how_to_install("openvino"))
     openvino.save_model(
         openvino.convert_model(onnx_file), path := onnx_file.with_suffix(".xml"), compress_to_fp16=False

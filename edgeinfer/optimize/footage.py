@@ -1,4 +1,4 @@
-"""A sample of the user's footage: frames spread evenly over all of it, and every shape in it."""
+"""A sample of the user's footage: evenly spread frames, and every frame size that occurs."""
 
 from __future__ import annotations
 
@@ -51,7 +51,10 @@ def spread_stills(
     advance: Callable[[], None],
     reading_s: float = math.inf,
 ) -> tuple[list[Still], frozenset[Size]]:
-    """At most `count`, in their order, and the size of every frame. Cameras get `seconds`, and files `reading_s`."""
+    """At most `count` evenly spread frames, in order, and the sizes of all frames that were read.
+
+    Each camera is watched for `seconds`, and each other source is read for at most `reading_s`.
+    """
     kept: list[Still] = []
     sizes, stride, number, troubles = set(), 1, 0, []
     for capture in (each for source in sources for each in _captures(source, seconds, reading_s)):
@@ -66,7 +69,7 @@ def spread_stills(
             continue
         sizes.add(size)
         number += 1
-        if len(kept) >= 2 * count:  # How much there is shows only at the end.
+        if len(kept) >= 2 * count:  # The length is unknown until the end, so thin the sample on the way.
             kept, stride = kept[::2], stride * 2
         advance()
     if not kept:
@@ -77,13 +80,13 @@ def spread_stills(
 
 
 def evenly(items: Sequence[T], count: int) -> list[T]:
-    """At most so many of them."""
+    """At most `count` items, evenly spaced."""
     return [items[n * len(items) // count] for n in range(count)] if len(items) > count else list(items)
 
 
 def _captures(source: Source, seconds: float, reading_s: float) -> Iterator[Capture]:
     if source.endless:
-        log.info("watching for %g s; let what it should find pass by", seconds)
+        log.info("watching for %g s; make sure that the objects to detect come into view", seconds)
     deadline = math.inf if source.endless else time.monotonic() + reading_s
     for count, capture in enumerate(captures_over(source, seconds)):
         if count == _MOST_READ or (count and time.monotonic() > deadline):
@@ -93,7 +96,7 @@ def _captures(source: Source, seconds: float, reading_s: float) -> Iterator[Capt
 
 
 def _as_seen(picture: Picture, feed: Feed) -> Array:
-    """No larger than the model needs, so that a sample of 4K frames fits in memory."""
+    """The picture, shrunk to the size that the model needs, so that a sample of 4K frames fits in memory."""
     placement = feed.place(picture.size)
     if feed.resize.startswith("letterbox"):
         size = Size(placement.placed.width, placement.placed.height)

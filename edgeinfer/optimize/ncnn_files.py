@@ -19,14 +19,14 @@ _SECONDS = 900
 
 
 def find_pnnx() -> Path:
-    """The program in its package. Importing that would import PyTorch."""
+    """The path of the pnnx program. Its package isn't imported, since that would import PyTorch."""
     if not ((package := find_spec("pnnx")) and package.origin):
         raise NotApplicableError(f"pnnx is not installed. Install it: {how_to_install('pnnx')}")
     return Path(package.origin).with_name("pnnx")
 
 
 def as_ncnn(onnx_file: Path) -> Path:
-    """Writes them beside the ONNX file, whose inputs are float and fixed. Returns the .param file.
+    """Writes ncnn's files beside the ONNX file, whose inputs must be float and fixed. Returns the .param file.
 
     pnnx passes on any operator that it can't convert, so only loading the result shows whether this worked.
     """
@@ -38,7 +38,7 @@ def as_ncnn(onnx_file: Path) -> Path:
         raise NotApplicableError("ncnn takes only float inputs")
     fed = ",".join(format_shapes(shapes[each.name]) for each in model.graph.input)
     graph, weights = (onnx_file.absolute().with_suffix(f".ncnn.{suffix}") for suffix in ("param", "bin"))
-    with tempfile.TemporaryDirectory() as scratch:  # It leaves six more files beside its input.
+    with tempfile.TemporaryDirectory() as scratch:  # pnnx leaves six more files beside its input.
         onnx.save(model, Path(scratch, "model.onnx"))
         command = [program, "model.onnx", f"inputshape={fed}", "fp16=0", f"ncnnparam={graph}", f"ncnnbin={weights}"]
         done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace", timeout=_SECONDS)
@@ -63,7 +63,7 @@ def _without_strided_slices(model: ModelProto) -> ModelProto:
 
 
 def _picking_kernel(model: ModelProto, node: NodeProto, shape: Shape, sliced: Shape | None) -> Array | None:
-    """If the slice takes the same pixel from each block of a map: a depthwise kernel that does."""
+    """A depthwise kernel equal to the Slice, if that takes the same pixel from each block of a map. Otherwise None."""
     operands = [each for name in node.input[1:] if (each := onnx_edits.constant(model, name)) is not None]
     if len(operands) != 4:
         return None

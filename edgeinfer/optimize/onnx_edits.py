@@ -20,18 +20,18 @@ _OURS = "edgeinfer_constant_"
 
 
 class NotApplicableError(EdgeInferError):
-    """A step can't be taken on this model. The text is the reason."""
+    """A step can't be applied to this model. The message gives the reason."""
 
 
 def read_plain(path: Path, input_shape: Shape, constant_inputs: Mapping[str, Array] | None = None) -> ModelProto:
-    """With a fixed input, and with batch norms and shape arithmetic folded away, whatever the exporter left."""
+    """Loads an ONNX file, sets its input shape, and folds away batch norms and shape arithmetic."""
     model = onnx.load(path)
     model.graph.initializer.extend(
         numpy_helper.from_array(each, name) for name, each in (constant_inputs or {}).items()
     )
     weights = {each.name for each in model.graph.initializer}
     replace_all(model.graph.input, [each for each in model.graph.input if each.name not in weights])
-    model.ir_version = max(model.ir_version, 7)  # In the oldest, every weight has to be an input too.
+    model.ir_version = max(model.ir_version, 7)  # Old IR versions require every weight to be an input too.
     set_input_shape(model, input_shape)
     if opset(model) < _FIRST_OPSET_WITH_CHANNEL_SCALES:
         model = version_converter.convert_version(model, _FIRST_OPSET_WITH_CHANNEL_SCALES)
@@ -82,7 +82,7 @@ def set_outputs(model: ModelProto, names: Sequence[str]) -> None:
 
 
 def shapes_of(model: ModelProto) -> dict[str, Shape]:
-    """By tensor, where the whole shape can be inferred."""
+    """The shape of each tensor whose whole shape can be inferred."""
     graph = onnx.shape_inference.infer_shapes(model).graph
     types = {each.name: each.type.tensor_type for each in (*graph.input, *graph.value_info, *graph.output)}
     return {
@@ -123,7 +123,7 @@ def constant(model: ModelProto, name: str) -> Array | None:
 
 
 def add_constant(model: ModelProto, value: ArrayLike) -> str:
-    """Always a new one, since exporters share equal constants among nodes."""
+    """Adds an initializer and returns its name. It is always a new one, since nodes may share an existing constant."""
     ours = [each.name.removeprefix(_OURS) for each in model.graph.initializer if each.name.startswith(_OURS)]
     name = f"{_OURS}{max(map(int, filter(str.isdecimal, ours)), default=0) + 1}"
     model.graph.initializer.append(numpy_helper.from_array(np.asarray(value), name))
@@ -131,7 +131,7 @@ def add_constant(model: ModelProto, value: ArrayLike) -> str:
 
 
 def tidied(model: ModelProto) -> ModelProto:
-    """Without what no output depends on, and with the shapes of its outputs stated."""
+    """Removes unused nodes and constants, and infers the outputs' shapes. It changes `model` in place."""
     graph = model.graph
     needed, nodes = {each.name for each in graph.output}, []
     if not any(attribute.HasField("g") for node in graph.node for attribute in node.attribute):  # No If or Loop.

@@ -43,7 +43,7 @@ _CLEAR_SCORE = 0.3
 @dataclass(frozen=True)
 class Limits:
     max_loss: float
-    """Of mAP50-95 or top-1, where there is labelled data."""
+    """The largest allowed drop in mAP50-95 or top-1, where there is labelled data."""
     min_agreement: float
     deadline: float = math.inf
     """On the monotonic clock. No further variant is begun after it."""
@@ -66,7 +66,7 @@ class Variant:
 class Optimised(NamedTuple):
     original: Variant
     variants: list[Variant]
-    """The first is in float, and has given up nothing."""
+    """The first is the rewritten float model, without quantisation."""
     steps: list[StepReport]
 
 
@@ -119,7 +119,7 @@ class Optimizer:
         rewriter.rewrite()
         if "classes" in self._choices and rewriter.model.labels == self._original.labels:
             log.warning("the bundle keeps all of its classes, so give `classes` wherever it is used")
-        # It keeps its box branch, which a GPU runs faster than the decoder could.
+        # The float variant keeps its box branch, which a GPU runs faster than the decoder could.
         plain = Variant(rewriter.draft, loader.load(rewriter.draft, "f32"))
         converted = list(self._for_ncnn(rewriter, loader, limits))
         rewriter.defer_boxes()
@@ -189,13 +189,13 @@ class Optimizer:
         variant.accuracy = accuracy(self._as_wide_as_the_original(variant, loader), data, next(iter(data.splits)))
         if variant is original and variant.accuracy <= limits.max_loss:
             log.warning(
-                "the original scores only %.3f on --data, which can show no loss; check its labels", variant.accuracy
+                "the original scores only %.3f on --data, too low to reveal a loss; check its labels", variant.accuracy
             )
         if (original.accuracy or 0) - variant.accuracy > limits.max_loss:
             variant.left_out = f"it loses more than {limits.max_loss:g} (--max-loss)"
 
     def _as_wide_as_the_original(self, variant: Variant, loader: DraftLoader) -> Model:
-        """Labelled pictures needn't have the footage's shape, and a refitted input would shrink them."""
+        """The variant at the original input size. A refitted input would shrink labelled pictures of another shape."""
         size, feed = self._original.feed.size, variant.model.feed
         if variant.draft is None or feed.size == size:
             return variant.model
@@ -203,7 +203,7 @@ class Optimizer:
         return loader.load(twin, backend=variant.model.backend.name)
 
     def pack(self, variants: Sequence[Variant], out: Path) -> None:
-        """Those that aren't left out, the fastest first. The first that is given answers the self-test."""
+        """Bundles the variants that aren't left out, fastest first. `variants[0]` is the self-test's reference."""
         if (plain := variants[0]).left_out:
             raise ModelError(f"even in float the rewritten model is too far from the original: {plain.left_out}")
         variants = sorted((each for each in variants if not each.left_out), key=lambda each: each.ms)

@@ -41,7 +41,7 @@ def take_pixels(original: ModelProto, feed: Feed) -> ModelProto:
 
 
 def take_float_pixels(original: ModelProto) -> tuple[ModelProto, Layout] | None:
-    """For an engine without 8-bit inputs: of `take_pixels`, only the scaling stays. None if that wasn't applied."""
+    """Undoes `take_pixels` except for the scaling, for an engine without 8-bit inputs. None if it wasn't applied."""
     model = onnx_edits.copied(original)
     steps = {node.name: node for node in model.graph.node if node.name in (f"{PIXELS}_Transpose", f"{PIXELS}_Cast")}
     if not (cast := steps.get(f"{PIXELS}_Cast")):
@@ -59,7 +59,7 @@ class Pixels(NamedTuple):
 
 
 def as_pixels(model: ModelProto, tensor: str) -> Pixels | None:
-    """If this tensor is only the 8-bit input times one number, it needs no rounding."""
+    """The 8-bit tensor and the gain, if `tensor` is just the input times one number and so needs no rounding."""
     node, gain = next((each for each in model.graph.node if tensor in each.output), None), 1.0
     if node and node.name == f"{PIXELS}_Mul":
         gains = onnx_edits.constant(model, node.input[1])

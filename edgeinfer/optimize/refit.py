@@ -21,7 +21,7 @@ _ARITHMETIC = ("Add", "Sub", "Mul")
 
 
 def fitted_size(own: Size, footage: Collection[Size], stride: int) -> Size:
-    """The smallest input that holds this footage at the scale that `own` gives it."""
+    """The smallest input size that holds the footage at the same scale as the model's size `own` does."""
     placed = [place(size, own, "letterbox").placed[2:] for size in footage]
     fitted = {
         Size(*(min(-(-side // stride) * stride, most) for side, most in zip(each, own, strict=True))) for each in placed
@@ -51,12 +51,12 @@ def refit(original: ModelProto, size: Size, layout: Layout) -> ModelProto:
             node.input[_RESIZE_SIZES] = onnx_edits.add_constant(model, next(_regridded(old, grids), old))
     model = onnx_edits.tidied(model)
     if not onnx_edits.shapes_of(model).keys() >= {each.name for each in model.graph.output}:
-        raise NotApplicableError("it holds tables that were made for its present input")
+        raise NotApplicableError("the graph has constants that fit only its current input size")
     return model
 
 
 def _kept_cells(old: Size, new: Size, shapes: Collection[Shape]) -> list[Array]:
-    """A head that is whole lays the grids of its strides end to end. For each such run: which of its cells remain."""
+    """An uncut head concatenates the grids of its strides. Returns a mask of the kept cells for each such sequence."""
     lengths, runs = {shape[-1] for shape in shapes if len(shape) > 2}, []
     for first, last in combinations(range(len(_STRIDES)), 2):
         strides = _STRIDES[first : last + 1]
@@ -70,7 +70,7 @@ def _kept_cells(old: Size, new: Size, shapes: Collection[Shape]) -> list[Array]:
 
 
 def _cut_table(model: ModelProto, name: str, cells: Sequence[Array]) -> str:
-    """A cell's place and stride don't depend on how many cells lie to its right and below it."""
+    """Drops the removed cells from a per-cell constant. The other cells' positions and strides don't change."""
     table = onnx_edits.constant(model, name)
     for kept in cells:
         if table is not None and table.shape[-1:] == kept.shape:
@@ -88,7 +88,10 @@ def _reshaped(model: ModelProto, node: NodeProto, before: dict[str, Shape], grid
 
 
 def _regridded(shape: Shape, grids: dict[Shape, Shape]) -> Iterator[Shape]:
-    """Each way to read a grid, whole or flattened, in this shape. The last goes first: channels may equal it."""
+    """Yields `shape` with each possible grid in it, 2-D or flattened, changed to its new size.
+
+    Later axes are tried first, since a channel count may equal a grid's size.
+    """
     for end in range(len(shape), 0, -1):
         for old, new in grids.items():
             if shape[max(end - 2, 0) : end] == old:

@@ -49,7 +49,7 @@ class Rewriter:
         self._original, self._footage, self._loader, self._least = original, footage, loader, least_agreement
         self.steps: list[StepReport] = []
         card = card_values(original.facts) | ({"labels": list(original.labels)} if original.labels else {})
-        if "labels" in original.facts:  # With its unused rows still marked, by which a decoder may align them.
+        if "labels" in original.facts:  # Keep the marks on unused rows, by which a decoder may align labels.
             card["labels"] = list(shifted_labels(original.facts) or ())
         if "label_offset" in card:
             card["label_offset"] = 0
@@ -96,7 +96,7 @@ class Rewriter:
 
     def _cut_tail(self, draft: Draft) -> tuple[Draft, str]:
         if not (family := self._rewrites.cut_family):
-            raise NotApplicableError(f"{self._original.decoder.name} can't decode this head without it")
+            raise NotApplicableError(f"{self._original.decoder.name} can't decode this head without its tail")
         cut = draft.changed(cut_tail(draft.graph, self._rewrites.maps), family=family, box_units=None)
         return cut, "only the cells that pass the threshold are decoded"
 
@@ -130,7 +130,7 @@ class Rewriter:
         role = self._require_map(
             self._rewrites.deferred_map, "its scores need the box branch too, or its decoder can't run it"
         )
-        detail = "in INT8, boxes are worked out in float and only for those cells"
+        detail = "in INT8, boxes are worked out in float and only for cells that pass the threshold"
         return draft.changed(defer_boxes(draft.graph, role)), detail
 
     def _require_map(self, role: str | None, otherwise: str) -> str:

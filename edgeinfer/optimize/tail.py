@@ -13,7 +13,7 @@ from edgeinfer.optimize.onnx_edits import NotApplicableError
 def cut_tail(original: ModelProto, roles: Sequence[str]) -> ModelProto:
     """`roles` name the maps of each stride. The outputs are called `ROLE_LEVEL`."""
     if any(node.op_type == "NonMaxSuppression" for node in original.graph.node):
-        raise NotApplicableError("it has NMS inside, with settings of its own; export it without, to gain more")
+        raise NotApplicableError("it has NMS inside, with settings of its own; export it without NMS for more speed")
     model = onnx_edits.copied(original)
     shapes = onnx_edits.shapes_of(model)
     levels: dict[int, list[str]] = {}
@@ -33,7 +33,7 @@ def cut_tail(original: ModelProto, roles: Sequence[str]) -> ModelProto:
 
 
 def keep_classes(original: ModelProto, role: str, class_ids: Sequence[int]) -> ModelProto:
-    """For a model whose tail has been cut."""
+    """Keeps only these classes' channels in the `role` outputs. `cut_tail` must have been applied."""
     model = onnx_edits.copied(original)
     made_by = onnx_edits.producers(model)
     for output in model.graph.output:
@@ -48,7 +48,7 @@ def keep_classes(original: ModelProto, role: str, class_ids: Sequence[int]) -> M
 
 
 def _last_convolutions(model: ModelProto) -> list[NodeProto]:
-    """In the order in which the output joins them, which is the boxes first."""
+    """The head's last convolutions, in the order in which the output joins them: boxes first."""
     made_by = onnx_edits.producers(model)
     found, seen, waiting = [], set(), [each.name for each in reversed(model.graph.output)]
     while waiting:

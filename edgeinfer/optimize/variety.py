@@ -1,4 +1,4 @@
-"""Other pictures than the footage holds. A minute of one camera shows no night, no glare and nothing close by."""
+"""Augmenting the calibration frames, since a minute of one camera shows no night, glare or close objects."""
 
 from __future__ import annotations
 

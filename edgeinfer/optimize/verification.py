@@ -21,7 +21,7 @@ _TIMING_ROUNDS = 15
 
 
 def answers_of(model: Model, pictures: Sequence[Array]) -> list[Result]:
-    """Down to where a confident answer would still count as kept."""
+    """The model's results at a lowered threshold, so that an answer whose score dips slightly can still be matched."""
     lowest = max(model.selection.threshold - SLACK, 0.01) if model.result_type.default_threshold else 0
     return [model.infer(each, replace(model.selection, threshold=lowest, top_k=20)) for each in pictures]
 
@@ -29,7 +29,7 @@ def answers_of(model: Model, pictures: Sequence[Array]) -> list[Result]:
 def agreement(
     original: Sequence[Result], rewritten: Sequence[Result], threshold: float, tolerance: float = _USUAL_TOLERANCE
 ) -> float | None:
-    """The share of either's confident answers that the other gives too. None if there are none to go by."""
+    """The share of each model's confident answers that the other gives too. None if neither has any."""
     pairs = zip(original, rewritten, strict=True)
     kept = [each for one, other in pairs for each in one.agreement_with(other, threshold, tolerance)]
     return round(float(np.mean(kept)), 6) if kept else None
@@ -40,7 +40,7 @@ def accuracy(model: Model, data: Dataset, split: str) -> float:
 
 
 def milliseconds(models: Sequence[Model], pictures: Sequence[Array], rounds: int = _TIMING_ROUNDS) -> list[float]:
-    """For each model, from a picture to its result. They take turns, so that a busy moment slows all alike."""
+    """Each model's median time from picture to result. Models take turns, so that a busy moment slows all alike."""
 
     def once(model: Model, picture: Array) -> float:
         started = time.perf_counter()

@@ -1,4 +1,4 @@
-"""What the run that a new one starts from has learnt."""
+"""Which pictures the run named by `--from` was trained on."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _DOUBT = (
 def history_of(
     parent: Checkpoint, path: Path, data: Dataset, rules: LabelRules, advance: Callable[[], None]
 ) -> History:
-    """A checkpoint of format 1 has no record, so its split is made again if its data can be told within `data`."""
+    """A checkpoint of format 1 has no history, so its split is redone if its data can be identified within `data`."""
     if parent.split:
         return parent.split.history
     for then in _earlier_states(data, path):
@@ -46,7 +46,7 @@ def _earlier_states(data: Dataset, run: Path) -> Iterator[Dataset]:
     """The data as it is, and then without the files that are newer than the run."""
     yield data
     ended = max(each.stat().st_mtime for each in (run.rglob("*.safetensors") if run.is_dir() else [run]))
-    for stamp in ("st_mtime", "st_ctime"):  # Copying may keep the first, and changing permissions renews the second.
+    for stamp in ("st_mtime", "st_ctime"):  # Copying may keep an old mtime, and chmod renews the ctime.
         with suppress(OSError):
             splits = {
                 name: [each for each in samples if getattr(Path(each.name).lstat(), stamp) <= ended]

@@ -40,7 +40,7 @@ def _interval(value: Any) -> Interval:
 
 
 def _beside_the_recipe(value: Any, info: ValidationInfo) -> Any:
-    """A name, or a path, which must still be found when the run is resumed from elsewhere."""
+    """Makes an existing path absolute, so that the run can be resumed from another folder. A name is left as it is."""
     if not isinstance(value, str) or value in ("mlp", "lenet", "cnn", "tiny"):
         return value
     path = base_folder(info) / Path(value).expanduser()

@@ -53,7 +53,7 @@ def checkpoint_to_resume(run: Path) -> Checkpoint | None:
 
 
 def write_split(run: Path, data: Dataset, paths: Sequence[Path]) -> None:
-    """For people to read, with paths from the data's folder if there is one. The run itself goes by its checkpoints."""
+    """Writes split.csv, with paths relative to the data's folder. It is only for people: runs use their checkpoints."""
     folder = (paths[0] if paths[0].is_dir() else paths[0].parent) if len(paths) == 1 else Path()
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
     writer.writerow(["split", "picture"])

@@ -4,7 +4,7 @@ After each operation GNU OpenMP's threads spin for milliseconds. That is fastest
 hold the core that the thread they wait for needs, hundreds of times in a step. The spin count is fixed when the
 library loads, but it falls to 100 whenever OpenMP has more threads than there are cores (see GOMP_SPINCOUNT in
 libgomp's manual). So a spare team of sleeping threads is kept for as long as the box is busy. The working team stays
-as it is, and so do its sums.
+as it is, so the numerical results don't change.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ def sharing_the_cores(processes: int = 1) -> Iterator[None]:
 
 
 def is_crowded(cores: int, idle: float, own: float, threads: int) -> bool:
-    """Whether others leave less than a core for each thread. `idle` and `own` are in cores' worth of time."""
+    """Whether other programs leave less than a core for each thread. `idle` and `own` are CPU time, in cores."""
     return idle + own < threads - _SLACK_CORES - _NOISE_OF_A_CORE * cores
 
 

@@ -102,7 +102,7 @@ def _arrange(root: Path, readers: Readers) -> Dataset:
 
 
 def _place(files: list[tuple[str, ...]], depth: int) -> dict[tuple[str, ...], tuple[str, str]]:
-    """Each picture's split and class folder. `depth` folders wrap them all."""
+    """Each picture's split and class folder. `depth` is the number of outer folders to skip."""
     below = defaultdict(set)
     for parts in files:
         if len(parts) > depth + 2:

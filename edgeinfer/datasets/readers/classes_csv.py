@@ -69,7 +69,7 @@ def read_classes_csv(tree: FileTree, files: Sequence[Path]) -> Dataset:
 
 
 def _rows(file: Path, spellings: dict[str, str], faults: list[str]) -> Iterator[tuple[str, str, list[str]]]:
-    """Each row's place, picture and classes. Adds the file's classes to `spellings`."""
+    """Each row's file and line, picture name and classes. Adds the file's classes to `spellings`."""
     rows = _table(file)
     header = rows[0][1]
     at = next(n for n, cell in enumerate(header) if _FILE_COLUMN.fullmatch(cell))
@@ -77,7 +77,7 @@ def _rows(file: Path, spellings: dict[str, str], faults: list[str]) -> Iterator[
     for n in list(columns):
         filled = [cells[n] for _, cells in rows[1:] if n < len(cells) and cells[n]]
         if filled and all(_mark(cell) is None and not cell.isdecimal() for cell in filled):
-            log.warning("%s: the column %s holds text, so it is no class", file, columns.pop(n))
+            log.warning("%s: the column %s holds text, so it is not read as a class", file, columns.pop(n))
     if len(set(columns.values())) < len(columns):
         raise InputError(f"{file}:{rows[0][0]}: two columns have the same name; rename one")
     if len(set(map(fold, columns.values()))) == len(columns):  # Then case tells no classes apart.

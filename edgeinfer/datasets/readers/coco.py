@@ -41,7 +41,7 @@ def _has_annotations(path: Path) -> bool:
 
 
 def read_coco(files: Sequence[Path], root: Path, beside: Sequence[Path] = ()) -> Dataset:
-    """`beside` are the folder's JSON files, among which key points are sought if they are asked for."""
+    """`beside` lists the folder's JSON files, which are searched for key points when those are requested."""
     return replace(_read(files, root, None), read_shapes=partial(_with_shapes, root, beside))
 
 
@@ -114,12 +114,12 @@ def _samples(file: Path, tree: FileTree, column: str | None, names: dict[str, in
             continue
         x, y, width, height = map(float, each["bbox"])
         if not (math.isfinite(x + y + width + height) and min(width, height) >= 0):
-            faults.append(f"{origin} has no sound bbox; expected x, y, width and height")
+            faults.append(f"{origin} has no valid bbox; expected x, y, width and height")
             continue
         try:
             shape = shape_of(each, categories_by_id[category], sizes[image], column) if column else None
         except ValueError as error:
-            faults.append(f"{origin} has no sound {error}")
+            faults.append(f"{origin} has no valid {error}")
             continue
         crowd = str(each.get("iscrowd")).lower() in ("1", "true")
         boxes[image].append(Box(class_ids[category], (x, y, x + width, y + height), crowd, origin=origin, shape=shape))

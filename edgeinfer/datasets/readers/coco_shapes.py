@@ -15,7 +15,7 @@ _LONGEST_NUMBER = 60  # Bits.
 
 
 def shape_of(annotation: Any, category: Any, image: Size | None, column: str) -> Shape | None:
-    """None if it has nothing that could score this column. Raises `ValueError`, with what was expected."""
+    """None if the annotation has no shape for this column. Raises `ValueError`, saying what was expected."""
     if column == KEYPOINTS:
         return _pose(annotation, category) if annotation.get("keypoints") else None
     stated = annotation.get("segmentation") or []

@@ -31,7 +31,7 @@ def read_cvat(tree: FileTree, files: Sequence[Path]) -> Dataset:
     try:
         return _read(tree, files[0], ElementTree.fromstring(read_text(files[0], MAX_ANNOTATION_BYTES).encode()))
     except (ElementTree.ParseError, KeyError, ValueError) as error:
-        raise InputError(f"{files[0]}: this is not sound XML of CVAT ({error}); export it again") from None
+        raise InputError(f"{files[0]}: this is not valid CVAT XML ({error}); export it again") from None
 
 
 def _read(tree: FileTree, file: Path, root: ElementTree.Element) -> Dataset:
@@ -58,7 +58,7 @@ def _read(tree: FileTree, file: Path, root: ElementTree.Element) -> Dataset:
 
 def _boxes_in(image: ElementTree.Element, names: list[str], origin: str) -> Iterator[Box]:
     for shape in image:
-        if shape.tag == "box":  # It turns about its centre.
+        if shape.tag == "box":  # A box rotates about its centre.
             ends = np.array([float(shape.attrib[key]) for key in ("xtl", "ytl", "xbr", "ybr")]).reshape(2, 2)
             cos, sin = abs(math.cos(turn := math.radians(float(shape.get("rotation", 0))))), abs(math.sin(turn))
             half = (ends[1] - ends[0]) / 2 @ [[cos, sin], [sin, cos]]

@@ -68,7 +68,7 @@ def read_data_yaml(path: Path) -> Dataset:
 
 
 def _find(config: Path, stated_root: str, entry: str, taken: dict[Path, str]) -> Path | None:
-    """`taken` holds the entry that each place was found for."""
+    """Locates a split's folder or list. `taken` maps each path found so far to the entry that it was found for."""
     stated_root, entry = (each.replace("\\", "/") for each in (stated_root, entry))
     here, homes = config.parent, [config.parent / folder for folder in ("", "datasets", "../datasets")]
     names = (entry.removeprefix("../"), entry)  # Roboflow starts each entry with a needless `../`.
@@ -104,7 +104,7 @@ def _find(config: Path, stated_root: str, entry: str, taken: dict[Path, str]) ->
 def _exists(path: Path) -> bool:
     try:
         return path.exists()
-    except PermissionError:  # Such as /root/data, where it was written.
+    except PermissionError:  # The path may be from the author's machine, such as /root/data.
         return False
 
 

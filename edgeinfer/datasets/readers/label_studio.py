@@ -44,7 +44,7 @@ def read_label_studio(tree: FileTree, files: Sequence[Path]) -> Dataset:
             address: [c for each in regions for c in each.get("choices", ())] for address, regions in done.items()
         }
     except (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
-        raise InputError(f"{file}: this is not sound JSON of Label Studio ({error!r}); export it again") from None
+        raise InputError(f"{file}: this is not valid Label Studio JSON ({error!r}); export it again") from None
     if skipped := len(set(map(_address_of, tasks))) - len(done):
         log.warning("%d tasks of %s have no annotation or were skipped, and are left out", skipped, file.name)
     if has_boxes := any(boxes.values()):
@@ -91,7 +91,7 @@ def _regions_of(task: Json) -> list[Json] | None:
 
 
 def _boxes_in(regions: Sequence[Json]) -> Iterator[tuple[str, Any]]:
-    """In fractions. A rectangle turns about its top left corner, in pixels."""
+    """Each label and its box, in fractions. A rectangle is rotated about its top left corner, in pixel space."""
     for region in regions:
         if labels := region.get("rectanglelabels") or ("width" in region and region.get("labels")):
             size = np.array([region.get("original_width") or 1, region.get("original_height") or 1], float)

@@ -55,7 +55,7 @@ def read_labelme(tree: FileTree, files: Sequence[Path]) -> Dataset:
             picture = file
         if not picture:
             picture = tree.picture_for(file.name, file) or tree.picture_for(PureWindowsPath(stated).name, file)
-            # Where the files lie with their pictures, one of that name in another folder is another picture.
+            # If this folder's JSON files sit beside their pictures, a namesake in another folder is not a match.
             if picture and picture.parent != file.parent and file.parent in paired:
                 continue
         if picture in found:
@@ -70,7 +70,8 @@ def read_labelme(tree: FileTree, files: Sequence[Path]) -> Dataset:
         )
     embedded = {picture.stem for picture, each in found.items() if picture == each.file}
     if bare := [file for file in tree.pictures if file not in found and file.stem not in embedded]:
-        notes["pictures have no JSON file and are left out; one with no shapes makes a background"] += map(str, bare)
+        note = "pictures have no JSON file and are left out; for a background, save a JSON file with no shapes"
+        notes[note] += map(str, bare)
     for note, places in notes.items():
         log.warning("%d %s (%s)", len(places), note, few(places))
     names = sorted({name for each in found.values() for name, _ in each.boxes}, key=natural_key)
@@ -93,7 +94,7 @@ def read_labelme(tree: FileTree, files: Sequence[Path]) -> Dataset:
 
 
 def _parse(file: Path) -> tuple[dict[str, Any], list[int]]:
-    """With the line of each shape."""
+    """The file's JSON, and the line number of each shape."""
     text = read_text(file, MAX_FILE_BYTES)
     try:
         data = json.loads(text)

@@ -51,7 +51,7 @@ def read_text_tables(tree: FileTree, files: Sequence[Path]) -> Dataset:
 
 
 def _entries(file: Path, faults: list[str]) -> list[tuple[str, str, str]]:
-    """Each row's place, picture and text."""
+    """Each row's file and line, picture name and text."""
     rows, named = _rows(read_text(file, MAX_LIST_BYTES))
     if not named:
         raise InputError(f"{file}: expected rows of a picture's file and its text, with a tab or a comma between")
@@ -90,7 +90,10 @@ def _text_column(file: Path, header: Sequence[str], rows: Sequence[Sequence[str]
 
 
 def _rows(text: str) -> tuple[list[Row], dict[int, int]]:
-    """With the delimiter that sets most pictures' names apart. Also, by line, the cell that names its picture."""
+    """The rows, and by line number the column that names a picture.
+
+    The delimiter is the one that separates the most picture names.
+    """
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     best: tuple[list[Row], dict[int, int]] = [], {}
     for delimiter in filter(text.__contains__, _DELIMITERS):
@@ -102,7 +105,7 @@ def _rows(text: str) -> tuple[list[Row], dict[int, int]]:
 
 
 def _cells(line: str, delimiter: str) -> list[str]:
-    """Line by line, since most such tables are written with no regard for the quotes in their texts."""
+    """Parses one line alone, since most such tables leave the quotes in their texts unescaped."""
     try:
         cells = next(
             csv.reader([line.strip(" \r")], delimiter=delimiter, skipinitialspace=delimiter != " ", strict=True)

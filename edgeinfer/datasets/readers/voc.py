@@ -63,7 +63,7 @@ def read_voc(tree: FileTree) -> Dataset:
         log.warning("%d listed pictures have no XML file, and count as having no objects", len(backgrounds))
     if len(bare) > len(backgrounds):
         log.warning(
-            "%d pictures have no XML file and are left out; one with no <object> makes a background",
+            "%d pictures have no XML file and are left out; for a background, add an XML file with no <object>",
             len(bare) - len(backgrounds),
         )
     if not listed and list(splits) == [UNSPLIT]:  # The lists may lie elsewhere than in ImageSets.

@@ -114,11 +114,13 @@ def read_yolo(
             and len(only := versions.pop()) == len(first)
             and not reorders(only, first)
         ):
-            log.warning("%s names the classes otherwise than %s, whose names are taken", few(differing), main_list)
+            log.warning("%s names the classes differently from %s; the latter is used", few(differing), main_list)
             differing = []
         elif main_list == lists.stated:
             if all(is_outdated(lists.names_in(each), first, ids_of(each)) for each in differing):
-                log.warning("the ids in use fit %s, whose names are taken, and not %s", main_list, few(differing))
+                log.warning(
+                    "the class names in %s are used, since the ids in use don't fit %s", main_list, few(differing)
+                )
                 differing = []
             else:
                 log.warning(
@@ -126,7 +128,7 @@ def read_yolo(
                     *(few(differing), main_list),
                 )
         else:
-            log.info("the lists of classes differ, so each label file is read by its nearest: %s", few(used))
+            log.info("the lists of classes differ, so each label file is read with the nearest list: %s", few(used))
     by_own_list = set(differing)
     id_of = cache(lambda listed, class_id: merged.id_of(lists.names_in(listed), class_id) if listed else class_id)
     splits = {}

@@ -24,7 +24,7 @@ _FARTHEST = 2  # As a fraction of the picture. A hidden point may lie outside it
 
 
 class _PoseKeys(BaseModel):
-    """Of a data.yaml."""
+    """The keys of a data.yaml that describe key points."""
 
     kpt_shape: tuple[Annotated[int, Field(ge=1)], Annotated[int, Field(ge=2, le=3)]]
     kpt_oks_sigmas: list[Annotated[float, Field(gt=0, allow_inf_nan=False)]] = []
@@ -43,7 +43,7 @@ def states_key_points(name_list: Path) -> bool:
 def with_shapes(
     labels: Mapping[str, Path], has_key_points: bool, config: Path | None, data: Dataset, column: str
 ) -> Dataset:
-    """`labels` has each sample's file, by its name. `config` is the data.yaml that states `kpt_shape`."""
+    """`labels` maps each sample's name to its label file. `config` is the data.yaml that states `kpt_shape`."""
     if has_key_points != (column == KEYPOINTS):
         return data
     rows = {name: _words_in(file) for name, file in labels.items()}

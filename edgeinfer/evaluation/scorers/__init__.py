@@ -24,7 +24,7 @@ SCORERS: dict[str, type[Scorer]] = {
 }
 
 TITLES = {key: title for each in SCORERS.values() for key, title in each.titles.items()} | {"agreement": "agreement"}
-"""For each score's key. Agreement with another model stands in for a score where there are no labels."""
+"""The title for each score's key. Agreement with another model stands in for a score where there are no labels."""
 
 _DESCRIPTIONS = {Embedding.kind: "embeddings"} | {kind: each.description for kind, each in SCORERS.items()}
 

@@ -61,7 +61,7 @@ class AnomalyScorer(Scorer):
         }
 
     def resampled(self, weights: Array) -> dict[str, Resampled]:
-        """Of the pairs of a defect and a good picture, those in which the defect scores higher."""
+        """AUROC by kind of defect: the share of (defect, good picture) pairs in which the defect scores higher."""
         scores, good = np.array(self._scores), np.flatnonzero(~self._is_bad)
         good = good[np.argsort(scores[good])]
         below = np.pad(weights[:, good].cumsum(axis=1), ((0, 0), (1, 0)))

@@ -26,7 +26,7 @@ class BoxScorer(Scorer):
     unit = "boxes"
     lowest_threshold = 0.01  # Average precision needs the weak boxes too.
     most_detections: ClassVar[int | None] = 100
-    """Of one class in one picture."""
+    """The most detections that are scored for one class in one picture. None means no limit."""
 
     def __init__(self, match: ClassMatch, threshold: float = Detections.default_threshold) -> None:
         super().__init__(match, threshold)
@@ -34,13 +34,13 @@ class BoxScorer(Scorer):
         self._pictures = 0
 
     def counts(self, row: Box) -> bool:
-        """Any other label is neither to be found nor missed."""
+        """Whether this label is scored. Finding or missing an unscored label changes nothing."""
         return not (row.crowd or row.difficult)
 
     def add(self, sample: Sample, result: Result, size: Size) -> float:
         assert isinstance(result, Detections)
         assert isinstance(sample.truth, Boxes)
-        sample.truth.scale_to(size)  # Refuses labels of another picture's shape, even if there are none to match.
+        sample.truth.scale_to(size)  # Raises for labels of the wrong aspect ratio, even if none is matched below.
         true_names = np.array([self._match.from_data.get(each) for each in sample.truth.class_ids], object)
         found_names = np.array([self._match.from_model.get(each) for each in result.class_ids.tolist()], object)
         mistakes = 0

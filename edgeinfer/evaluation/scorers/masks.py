@@ -17,7 +17,7 @@ from edgeinfer.evaluation.scorers.shapes import ShapeScorer
 from edgeinfer.vision.canvas import ImageCanvas
 
 Patch = tuple[Array, tuple[int, int]]
-"""As `Mask.cropped` gives it."""
+"""A mask's pixels and their top left corner, as `Mask.cropped` returns them."""
 
 
 class MaskScorer(ShapeScorer):

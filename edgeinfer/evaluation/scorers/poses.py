@@ -18,7 +18,7 @@ from edgeinfer.vision.canvas import ImageCanvas
 _COCO_SIGMAS = (0.026, *np.repeat([0.025, 0.035, 0.079, 0.072, 0.062, 0.107, 0.087, 0.089], 2))
 """The nose, and then the left and the right of each part."""
 _SHARE_OF_BOX = 0.53
-"""What a mask is taken to cover where no area is stated, as in Ultralytics."""
+"""The share of its box that an object is assumed to cover if no area is stated, as in Ultralytics."""
 
 
 class PoseScorer(ShapeScorer):
@@ -47,7 +47,7 @@ class PoseScorer(ShapeScorer):
 
 
 def _similarity(given: Array, names: Sequence[str], row: Box, box: Array, scale: Array) -> Array:
-    """Of each of the [N, points, 2] to one label, from 0 to 1."""
+    """The OKS, from 0 to 1, of each pose in `given` ([N, points, 2]) with one label."""
     pose, count, sides = _pose(row), given.shape[1], box[2:] - box[:2]
     points = _in_order(pose, names)
     labelled = points[:, 2] > 0
@@ -57,7 +57,7 @@ def _similarity(given: Array, names: Sequence[str], row: Box, box: Array, scale:
         )
     if labelled.any():
         gaps = given - points[:, :2] * scale
-    else:  # COCO lets any pose near such an object pass without credit or blame.
+    else:  # With no labelled point, COCO ignores any pose that lies near the box.
         gaps, labelled = given - np.clip(given, box[:2] - sides, box[2:] + sides), np.ones(count, bool)
     area = pose.area * scale.prod() if pose.area else sides.prod() * _SHARE_OF_BOX
     sigmas = np.array(pose.sigmas or (_COCO_SIGMAS if count == len(_COCO_SIGMAS) else 1 / count))
@@ -66,7 +66,7 @@ def _similarity(given: Array, names: Sequence[str], row: Box, box: Array, scale:
 
 
 def _in_order(pose: Pose, names: Sequence[str]) -> Array:
-    """Points are paired by name where both sides have the same names, and otherwise by place."""
+    """Points are paired by name where both sides have the same names, and otherwise by index."""
     own, wanted = ([re.sub(r"[\W_]", "", name.casefold()) for name in each] for each in (pose.names, names))
     same_names = own and sorted(own) == sorted(set(wanted)) == sorted(wanted)
     return pose.points[list(map(own.index, wanted))] if same_names else pose.points

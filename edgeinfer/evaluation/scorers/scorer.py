@@ -17,7 +17,7 @@ TRUTH_COLOR = (255, 255, 255)
 
 
 class Resampled(NamedTuple):
-    """For each resample. A class's score is its total over its count, and the whole's is that of their sums."""
+    """One value for each resample. A class scores total / count; the overall score sums both over the classes."""
 
     totals: Array
     counts: Array
@@ -43,7 +43,7 @@ class Scorer(ABC):
     """Whether `draw_mistake` gives a small picture, so that a page has room for more of them."""
 
     def __init__(self, match: ClassMatch, threshold: float = 0) -> None:
-        """`threshold` is the one that the model is used with. It ranks the mistakes, and changes no score."""
+        """`threshold` is the model's threshold in normal use. It ranks the mistakes, and doesn't affect `metric`."""
         self._match, self._threshold = match, threshold
 
     def can_score(self, sample: Sample) -> bool:
@@ -59,7 +59,7 @@ class Scorer(ABC):
 
     @abstractmethod
     def resampled(self, weights: Array) -> dict[str, Resampled]:
-        """The `metric` by class. `weights` is [resamples, pictures]: how often each that was added is drawn."""
+        """The `metric` by class. `weights` is [resamples, pictures]: how many times each added picture is drawn."""
 
     def curves(self) -> dict[str, Curve]:
         """Precision and recall by class, where there is a threshold to choose."""

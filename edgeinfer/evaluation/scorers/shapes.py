@@ -16,9 +16,9 @@ from edgeinfer.vision.canvas import ImageCanvas
 
 
 class ShapeScorer(BoxScorer):
-    """Matches by shapes. A label with no shape is matched by its box, and counts neither way.
+    """Matches detections to labels by shape. A label with no shape is matched by its box, and isn't scored.
 
-    Where its metric isn't `map`, that is given too, for the upright boxes.
+    If the scorer's metric isn't `map`, the report also has `map` for the upright boxes.
     """
 
     def __init__(self, match: ClassMatch, threshold: float = Detections.default_threshold) -> None:
@@ -33,7 +33,7 @@ class ShapeScorer(BoxScorer):
     def _draw_shape(self, canvas: ImageCanvas, row: Box, scale: Array) -> None: ...
 
     def leave_out_boxes(self) -> None:
-        """For a model that is shown where each object is."""
+        """Omits the box scores, for a model that is run on crops of the labelled boxes."""
         self._boxes = None
 
     def add(self, sample: Sample, result: Result, size: Size) -> float:

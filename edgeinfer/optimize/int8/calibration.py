@@ -1,4 +1,4 @@
-"""One pass over the footage, to learn each tensor's range and what each convolution is shown."""
+"""One pass over the footage, to measure each tensor's range and to sample each convolution's input."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ from edgeinfer.optimize.int8.plan import QuantizationPlan
 LEVELS = 255
 
 Inputs = Sequence[Array]
-"""For one run: the picture, and any extra inputs."""
+"""The input tensors of one inference: the picture, and any extra inputs."""
 
 _PATCHES_PER_FRAME = 256
 _VALUES_SAMPLED = 50_000
 _TAIL_START = 0.2
 _TAIL_BINS = 24
-# The rare large values are the objects, and later footage will hold ones that this doesn't.
+# Clipping is penalised heavily: the rare large values are the objects, and later footage may have larger ones.
 _CLIPPING_WEIGHT = 100
 _HEADROOM = 1.25
 _SILU_LEAST = -0.28
@@ -31,7 +31,7 @@ _SILU_LEAST = -0.28
 
 @dataclass
 class Spread:
-    """Of one tensor: how many values it had, and a histogram of those far from zero."""
+    """One tensor's distribution: the number of values, and a histogram of those far from zero."""
 
     count: int = 0
     values: list[Array] = field(default_factory=list)
@@ -72,7 +72,7 @@ class Observations:
 
 
 def tensors_of(model: ModelProto, names: Sequence[str], inputs: Iterable[Inputs]) -> Iterator[dict[str, Array]]:
-    """These inner tensors, for each input."""
+    """Runs the model on each input, and yields the intermediate tensors in `names`."""
     if not names:
         return
     probed = onnx_edits.copied(model)

@@ -17,7 +17,7 @@ from edgeinfer.optimize.int8.calibration import LEVELS, Inputs, tensors_of
 from edgeinfer.optimize.int8.plan import BALANCED, SILU_FLOOR, quantisable
 from edgeinfer.optimize.pixels import as_pixels
 
-# Only a part of the gap is closed, which leaves a channel that this footage hardly stirs room to grow.
+# Only part of the gap is closed, so a channel that is weak in this footage keeps room for larger values.
 _SHARE_CLOSED = 0.5
 _SHARE_CLOSED_FOR_DEPTHWISE = 0.75
 _WIDEST_GAP = 100
@@ -30,7 +30,7 @@ def balance(original: ModelProto, inputs: Sequence[Inputs], *, every_step: bool)
     made_by, readers = onnx_edits.producers(model), onnx_edits.readers(model)
     convolutions = {node.name for node in quantisable(model)}
     outputs = {each.name for each in model.graph.output}
-    # By tensor that only convolutions read: the tensor whose channels have to fit.
+    # For each tensor that only convolutions read: the tensor whose channel ranges are measured.
     watched = {}
     for name, nodes in readers.items():
         inner = name in made_by and name not in outputs and not as_pixels(model, name)
@@ -55,7 +55,7 @@ def balance(original: ModelProto, inputs: Sequence[Inputs], *, every_step: bool)
             if np.median(gains) < _WORTH_AN_OPERATOR:
                 continue
             gains = (LEVELS / np.rint(LEVELS / gains)).astype(np.float32)  # So that 8 bits undo them exactly.
-            # The product keeps the gains, and only the sigmoid is shown the values as they were.
+            # The product keeps the gains, and only the sigmoid gets the original values.
             _scale_outputs(model, source, gains)
             sigmoid = next(node for node in readers[source.output[0]] if node.op_type == "Sigmoid")
             added[source.output[0]] = _scaled(model, source.output[0], 1 / gains, [sigmoid])

@@ -14,7 +14,7 @@ from edgeinfer.optimize.onnx_edits import NotApplicableError
 
 SILU_FLOOR = -7.0
 BALANCED = "/balanced"
-"""Ends the name of a tensor that is another times a gain for each channel."""
+"""The name suffix of a tensor that is another tensor multiplied by a gain for each channel."""
 
 _MOVERS = {"Concat", "Split", "Slice", "MaxPool", "Resize"}
 _ARITHMETIC = {"Add", "Mul", "Sigmoid", "LeakyRelu", "GlobalAveragePool"}
@@ -30,7 +30,7 @@ class QuantizationPlan:
     marked: set[str]
     """The tensors that get a QuantizeLinear and a DequantizeLinear."""
     bounds: dict[str, tuple[float, float]]
-    """For a tensor whose values don't matter beyond them."""
+    """By tensor: the range outside which its values may be clipped without effect."""
 
 
 def quantisable(model: ModelProto) -> list[NodeProto]:

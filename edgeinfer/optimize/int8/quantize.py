@@ -23,7 +23,7 @@ _MOST_NOISE = 0.06
 
 
 def quantize(original: ModelProto, inputs: Sequence[Inputs], backend: str) -> tuple[ModelProto, int]:
-    """`inputs` are made from real frames. Also returns how many convolutions were too sensitive."""
+    """Returns the INT8 graph, and the number of convolutions left in float. `inputs` come from real frames."""
     every_step = backend == "onnxruntime"
     model = balance(original, inputs, every_step=every_step)
     plan = plan_quantization(model, every_step=every_step)

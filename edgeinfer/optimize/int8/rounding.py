@@ -1,7 +1,7 @@
 """Rounding a convolution's weights so that its output changes least.
 
-Each weight's rounding error is passed on to those not yet rounded, as far as their inputs move together
-(Frantar and others, "GPTQ", 2022). What is left of it on average goes into the bias.
+Each weight's rounding error is passed on to those not yet rounded, as far as their inputs are correlated
+(Frantar and others, "GPTQ", 2022). The mean of the remaining error goes into the bias.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ class Rounded(NamedTuple):
 
 @dataclass(frozen=True)
 class Layer:
-    """A convolution, with samples of what it is shown."""
+    """A convolution, with samples of its input."""
 
     kernel: Array
     """[outputs, inputs of a group, rows, columns]."""
@@ -87,7 +87,7 @@ def _as_stored(values: Array, scale: Quantization) -> Array:
 
 
 def _round_in_turn(weights: Array, covariance: Array) -> Array:
-    """[groups, outputs, inputs]. The liveliest inputs go first, while most others are left to make up for them."""
+    """Rounds [groups, outputs, inputs] weights, highest input variance first, while most others can compensate."""
     variances = np.diagonal(covariance, axis1=1, axis2=2)
     order = np.argsort(-variances.sum(axis=0))
     count = len(order)

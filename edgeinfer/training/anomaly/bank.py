@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 BANK_SIZE = 1024
-"""Searching so many costs a fifth of ResNet-18."""
+"""Searching this many patches costs a fifth of a ResNet-18 pass."""
 
 _MOST_CANDIDATES, _SKETCH_SIZE = 30_000, 64
 _FOLDS = 5
@@ -17,11 +17,11 @@ _DEVIATIONS = 2.33  # One good picture in a hundred lies beyond, if their scores
 _OUTLIER_DEVIATIONS, _FEWEST_TO_DOUBT = 5, 20
 _MEDIAN_DEVIATION = 0.6745  # Of a normal distribution, in standard deviations.
 _LEAST_DISTANCE = 1e-2
-"""Of a patch's own size, for pictures that are all alike."""
+"""The floor for distances, as a share of a patch's mean norm. It matters when all pictures are alike."""
 
 
 def choose_bank(patches: Tensor, seed: int) -> Tensor:
-    """From [pictures, patches, channels]. Each is the farthest from those before it, so rare sights are kept too."""
+    """Samples [pictures, patches, channels] by farthest point, so that rare patches are kept too."""
     random = torch.Generator().manual_seed(seed)
     rows = patches.flatten(0, 1)
     rows = rows[torch.randperm(len(rows), generator=random)[:_MOST_CANDIDATES]].float()
@@ -45,9 +45,9 @@ def held_out_distances(patches: Tensor, seed: int) -> list[float]:
 
 
 def threshold_for(distances: list[float], bank: Tensor) -> float:
-    """Just past the worst held-out picture, unless that is a defect which has slipped in among the good ones.
+    """A distance beyond the worst held-out picture. Outliers are ignored, as they are probably mislabelled defects.
 
-    Few pictures say little of how far the next may lie, so they get more room.
+    The margin is wider when there are few pictures, since their spread is less certain.
     """
     logs = np.log(np.maximum(distances, _LEAST_DISTANCE * float(bank.norm(dim=1).mean())))
     spread = np.median(np.abs(logs - np.median(logs))) / _MEDIAN_DEVIATION

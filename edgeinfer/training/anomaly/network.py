@@ -38,7 +38,7 @@ class Distances(nn.Module):
 
     def __init__(self, patches: Patches, bank: Tensor, unit: float) -> None:
         super().__init__()
-        # Around their mean the squares are small, so that their difference survives bf16.
+        # Centring keeps the squares small, so that their difference stays accurate in bf16.
         centred = (bank - bank.mean(0)) / unit
         self.patches, self._unit = patches, unit
         self.mean = nn.Parameter(bank.mean(0)[:, None, None])

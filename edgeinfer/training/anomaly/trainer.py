@@ -109,7 +109,7 @@ def _size_for(samples: Sequence[Sample]) -> Size:
 def _patches_of(
     samples: Sequence[Sample], patches: Patches, blueprint: Blueprint, advance: Callable[[], None]
 ) -> dict[int, tuple[Sample, torch.Tensor]]:
-    """By digest, since a copy would vouch for its twin when that is held out. Each is [patches, channels]."""
+    """Each picture's [patches, channels], keyed by digest: a duplicate would make its held-out copy look normal."""
     tensor, seen = InputTensor(blueprint.feed), {}
     for sample in samples:
         try:

@@ -25,7 +25,10 @@ _MOST_OF_ALL, _MOST_OF_A_CLASS = 0.4, 0.7
 
 
 def time_of(sample: Sample, picture: Picture) -> tuple[int, float]:
-    """Its series and its second, by a date or a frame's number in its name, or by its EXIF. NaN if it has neither."""
+    """The picture's series id and time in seconds, from a frame number or date in its name, or from its EXIF.
+
+    The time is NaN if it is unknown.
+    """
     stem = Path(sample.name).stem if isinstance(picture, StoredPicture) else ""
     if found := _NUMBERED.match(without_upload_prefix(stem)):
         return zlib.crc32(ascii(found[1]).encode()), int(found[2]) / _USUAL_FPS

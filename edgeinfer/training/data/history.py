@@ -27,10 +27,10 @@ class History:
         return np.isin(digests, self.learnt[:, 0])
 
     def recognise(self, pictures: Array) -> tuple[Array, Array]:
-        """Marks those that were learnt, and those that were held out.
+        """Returns two masks over `pictures`: those that were trained on, and those that were held out.
 
-        A picture is known by its pixels. Failing that, it is taken for an edited one if it has the name of one
-        whose pixels are gone.
+        Pictures are matched by their pixels. An unmatched picture counts as an edited version of a recorded one
+        with the same name, if that one's pixels are no longer in the data.
         """
         digests, names = pictures.T
         learnt, held_out = self.has_learnt(digests), np.isin(digests, self.held_out[:, 0])
@@ -52,7 +52,7 @@ class SavedSplit:
     findings: Json
     """The keys of the report that tell how it was made."""
     history: History
-    """Of this run and those before it."""
+    """The history of this run and of the runs that it started from."""
 
     def as_data(self) -> tuple[Json, dict[str, Array]]:
         arrays = {name: at for name, (_, at) in self.indices.items()}

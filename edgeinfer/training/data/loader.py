@@ -38,7 +38,7 @@ class SampleCache:
     """Samples at the size that training needs. As many as fit in a quarter of the memory are decoded only once."""
 
     def __init__(self, samples: Sequence[Sample], blueprint: Blueprint, *, fitted: bool) -> None:
-        """With `fitted`, pictures are just as the model sees them. Otherwise they are uncropped and a little larger."""
+        """With `fitted`, pictures are resized as for inference. Otherwise they are uncropped and a little larger."""
         self.samples, self._fitted = samples, fitted
         feed = blueprint.feed
         as_pixels = TensorSpec("pixels", (1, *feed.size[::-1], 3), np.dtype(np.uint8))

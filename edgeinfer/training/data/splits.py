@@ -26,7 +26,7 @@ _MOST_NAMED = 200
 
 @dataclass(frozen=True)
 class Splits:
-    """It holds no picture, so that it can be sent to other processes."""
+    """A split and its report. It holds no pixels, so that it can be sent to other processes."""
 
     saved: SavedSplit
     stats: PictureStats
@@ -50,7 +50,7 @@ def split_dataset(
 def restore_split(
     data: Dataset, rules: LabelRules, recipe: Recipe, advance: Callable[[], None], saved: SavedSplit | None
 ) -> Splits:
-    """The split that a run had, of the data that it had. A checkpoint of format 1 has saved none."""
+    """Restores a run's split on the same data. `saved` is None for a checkpoint of format 1, which stored none."""
     splitter = _Splitter(data, rules, recipe, advance)
     return splitter.described(saved or splitter.choose(History(), by_position=True))
 
@@ -148,14 +148,14 @@ class _Splitter:
 
         if not by_position and can_score(is_val := draw_validation(samples, rows, self._recipe, history)):
             return is_val
-        # Also where all were learnt before, or each class is copies of one picture. The report warns of both.
+        # Also reached if all pictures were learnt before, or each class is copies of one. The report warns of both.
         if not can_score(is_val := shuffle_validation(self._rules.strata(samples, rows), self._recipe)):
             raise InputError("no class has two pictures, so none can be held out to validate on; add more")
         return is_val
 
 
 def _have_changed_sides(rows: Mapping[str, Array], saved: SavedSplit) -> bool:
-    """As when files are renumbered, which leaves the names and labels as they were."""
+    """Whether pictures have moved between splits, as when files are renumbered, which the fingerprint can't see."""
     if np.isin(rows["train"]["digest"], saved.history.held_out[:, 0]).any():
         return True
     findings = saved.findings
@@ -180,5 +180,5 @@ def _without_what_cannot_be_scored(
         known = each[np.isin(each["class_id"], taught)]
         samples = Subset(data.splits[origins[name]], known["index"])
         if any(sample.class_ids for sample in samples):
-            kept[name] = each if name == "test" else known  # A test's score must count what the model can't know.
+            kept[name] = each if name == "test" else known  # The test score must include untrained classes.
     return kept

@@ -110,7 +110,7 @@ def extras_of(picture: Picture, names: Sequence[str]) -> dict[str, float]:
 
 
 def digest_of_sample(sample: Sample, extra_inputs: Sequence[str]) -> int:
-    """As the survey finds it. Raises `InputError`."""
+    """The digest that `survey` computes for this sample. Raises `InputError`."""
     return digest_of(picture := sample.open(), list(extras_of(picture, extra_inputs).values()))
 
 

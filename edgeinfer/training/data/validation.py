@@ -18,7 +18,7 @@ _USUAL_MOST = 2000
 
 
 def draw_validation(samples: Sequence[Sample], rows: Array, recipe: Recipe, history: History) -> Array:
-    """Marks the pictures for validation. A burst draws one lot, from its first picture's pixels."""
+    """A mask of the validation pictures. Each burst gets one random number (its lot) from its first picture."""
     digests, group_of = np.unique(leaders_of(rows, recipe.val_fraction or _USUAL_FRACTION), return_inverse=True)
     lots = _lots(digests, recipe.seed)
     is_val = lots < (recipe.val_fraction or _USUAL_FRACTION)
@@ -26,8 +26,8 @@ def draw_validation(samples: Sequence[Sample], rows: Array, recipe: Recipe, hist
         learnt, held_out = history.recognise(identities(samples, rows))
         is_val[group_of[held_out]] = True
         is_val[group_of[learnt]] = False
-        lots[group_of[held_out]] -= 1  # They are the last to leave validation,
-        lots[group_of[learnt]] += 1  # and one that has only a learnt picture's name is the last to join it.
+        lots[group_of[held_out]] -= 1  # Pictures that were held out before are the last to leave validation.
+        lots[group_of[learnt]] += 1  # Those matched to a learnt picture only by name are the last to join it.
     if not recipe.val_fraction:
         chosen = np.flatnonzero(is_val)
         chosen = chosen[np.argsort(lots[chosen])]
@@ -49,7 +49,7 @@ def shuffle_validation(strata: Array, recipe: Recipe) -> Array:
 
 
 def _lots(digests: Array, seed: int) -> Array:
-    """From 0 to 1. A hash, because NumPy's generators may change between its versions."""
+    """A number from 0 to 1 for each digest. It is a hash, because NumPy's generators may change between versions."""
     mixed = b"".join(hashlib.sha1(b"%d %d" % (seed, each)).digest()[:8] for each in digests.tolist())
     return np.asarray(np.frombuffer(mixed, "<u8") / 2.0**64)
 
@@ -63,7 +63,7 @@ def _memberships(samples: Sequence[Sample], rows: Array, group_of: Array) -> Arr
 
 
 def _cover_classes(is_val: Array, memberships: Array, lots: Array, learnt: Array) -> None:
-    """Moves one picture across for each class that has none on a side. Where only one side can, training does."""
+    """Moves one group across for each class that train or val lacks. A class with only one group stays in train."""
     groups, classes = np.ascontiguousarray(memberships.T)
     sizes = np.bincount(classes)
     in_val = np.bincount(classes[is_val[groups]], minlength=len(sizes))

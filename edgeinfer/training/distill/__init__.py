@@ -1,1 +1,1 @@
-"""From a general detector and one camera's footage to a faster model for that camera, guarded by the first."""
+"""Distilling a general detector into a faster model for one camera, which the detector audits at run time."""

@@ -1,4 +1,4 @@
-"""A model that might answer in the teacher's place, and whether it may."""
+"""A candidate to replace the teacher, and the check that it agrees with the teacher well enough."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from edgeinfer.optimize.optimizer import Optimizer, Variant
 from edgeinfer.training.distill.lessons import FEWEST_BOXES, Example
 
 _SLACK_OF_A_PART = 0.05
-"""One class may agree so much less than all boxes must. Newcomers, who start half hidden, get twice as much."""
+"""How far below the required agreement one class may fall. New objects, which enter half hidden, get twice this."""
 
 
 def answers_of(model: Model, pictures: Sequence[Array]) -> list[Detections]:
@@ -36,9 +36,9 @@ class Candidate:
     kind: str
     optimizer: Optimizer
     variants: list[Variant]
-    """The one in float first."""
+    """The float variant comes first."""
     tally: Tally = field(default_factory=Tally)
-    """Of the fastest."""
+    """The fastest variant's agreement with the teacher."""
     left_out: str | None = None
 
     @property
@@ -46,7 +46,7 @@ class Candidate:
         return min(self.variants, key=lambda each: (bool(each.left_out), each.ms))
 
     def verify(self, examples: Sequence[Example], newcomers: Sequence[Example], least: float) -> None:
-        """Leaves out each variant that strays from the teacher, and itself if the one in float does."""
+        """Leaves out each variant that disagrees with the teacher, and the whole candidate if the float one does."""
         tallies = {}
         for variant in (each for each in self.variants if not each.left_out):
             tallies[id(variant)] = tally = tally_of(variant.model, examples)

@@ -1,4 +1,4 @@
-"""What a student learns from: parts of the frames, varied. A part costs less than a frame, and teaches as much."""
+"""The student's training data: augmented crops of the frames. A crop costs less than a frame, and teaches as much."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Crops:
         boxes = truths[truths[:, 5] >= min(CONFIDENT, truths[:, 5].max()), :4]
         scale = np.clip(_SMALL_OBJECT_PIXELS / np.sqrt(np.percentile(areas(boxes), 10)), _LEAST_SCALE, 1)
         self.input_size = in_whole_cells(frame * scale)
-        """Of the student: the frame's shape, at the scale at which its small objects are just large enough."""
+        """The student's input size: the frame, scaled so that its small objects are just large enough."""
         large = np.percentile(boxes[:, 2:] - boxes[:, :2], 95, axis=0) * scale
         self.size = in_whole_cells(np.minimum(np.maximum(large * _CROP_IN_OBJECTS, _LEAST_CROP), self.input_size))
 
@@ -95,7 +95,7 @@ class Crops:
 
 
 def _novelty(boxes: Array) -> Array:
-    """Low for a box that many frames have in the same place. A parked car has little more to teach."""
+    """Each box's sampling weight. It is low if many frames have a box in the same place, as with a parked car."""
     sample = boxes[:: max(len(boxes) // _BOXES_COMPARED, 1)]
     parts = np.array_split(boxes, len(boxes) // _BOXES_COMPARED + 1)
     return np.asarray(
@@ -104,7 +104,7 @@ def _novelty(boxes: Array) -> Array:
 
 
 def _truths_of(example: Example, taught: Sequence[int]) -> Array:
-    """Rows of corners, the student's class and the score. Of a car that is also a truck, the better box stays."""
+    """Rows of corners, the student's class and the score. An object with boxes of two classes keeps the better one."""
     found = example.answer[np.isin(example.answer.class_ids, taught) & (example.answer.scores >= SHOWN / 2)]
     found = found[suppress(found.boxes, found.scores, _SAME_OBJECT_IOU, None)]
     return np.column_stack([found.boxes, np.searchsorted(taught, found.class_ids), found.scores])

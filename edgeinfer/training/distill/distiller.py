@@ -35,16 +35,16 @@ log = logging.getLogger(__name__)
 _TINY = "tiny student"
 _MOST_FRAMES, _LEAST_FRAMES_OF_AN_INPUT = 600, 200
 _FRAMES_TO_OPTIMISE, _FRAMES_TO_VERIFY = 40, 120
-# In shares of the whole time.
+# As shares of the time budget.
 _WATCHING, _LABELLING, _OPTIMISED_BY = 0.25, 0.15, 0.6
 _LEAST_TRAINING_SECONDS, _EXPORT_SECONDS = 15, 30
 _SCALES = (0.5, 0.6, 0.7, 0.8)
 _STUDENT_IOU = 0.5
-"""Its boxes for one object scatter more than the teacher's, and the usual overlap would let two of them pass."""
+"""The student's NMS threshold. Its boxes scatter more than the teacher's, so the usual one would leave duplicates."""
 _LEAST_GAIN = 1.3
-"""Over the optimised teacher, to pay for the guard."""
+"""The least speed-up over the optimised teacher that makes up for the cost of the guard."""
 _STUDENT_TIME_FOR_AN_AUDIT = 8
-"""In the teacher's times for a frame."""
+"""How long the student runs between audits, in multiples of the teacher's time for one frame."""
 
 
 @dataclass(frozen=True)
@@ -81,7 +81,7 @@ class Distiller:
         self._advice: list[str] = []
 
     def run(self, sources: Sequence[Source], out: Path, disagreements: Sequence[Source] = ()) -> Json:
-        """Returns the report. None of the `disagreements` is held out, since they are what it has yet to learn."""
+        """Returns the report. No frame of `disagreements` is held out, as they show what the student must learn."""
         out.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=out.parent, prefix=".distilling-") as name:
             scratch, (runs, sizes) = Path(name), self._label([*sources, *disagreements])
@@ -130,7 +130,7 @@ class Distiller:
         optimizer = Optimizer(model, options, footage, self._registry)
         if not can_be_rewritten(model.file):
             self._advice.append(
-                "The teacher is packed as it is. As ONNX in f32, it would be optimised, and tried smaller."
+                "The teacher is packed as it is. Give it as f32 ONNX to have it optimised and tried at smaller sizes."
             )
             return Candidate(
                 kind, optimizer, [Variant(None, model, ms=milliseconds([model], [footage.unseen[0].rgb])[0])]
@@ -152,7 +152,7 @@ class Distiller:
         scratch: Path,
         optimising_s: float,
     ) -> Iterator[Candidate]:
-        # What follows the training takes about as long as the teacher's optimising did, if the student fails.
+        # Reserve time for later steps, which take about as long as optimising the teacher if the student fails.
         seconds = self._started + self._seconds - time.monotonic() - _EXPORT_SECONDS - optimising_s
         if shortcoming := lessons.shortcoming():
             self._advice.append(
@@ -164,7 +164,7 @@ class Distiller:
         elif student := self._student(lessons, sizes, scratch, seconds):
             self._require_gain(student, teacher)
             if student.left_out:
-                self._advice.append("The tiny student fell short. More footage, or more --minutes, may mend that.")
+                self._advice.append("The tiny student fell short. More footage, or more --minutes, may help.")
             yield student
         yield from self._smaller_teachers(teacher, spread, teacher.optimizer.loader_in(scratch))
 
@@ -173,7 +173,7 @@ class Distiller:
         if rare := {names[n]: count for n, count in lessons.boxes_by_class().most_common() if n not in taught}:
             self._advice.append(
                 f"Too few boxes to teach: {', '.join(f'{name} ({count})' for name, count in rare.items())}. "
-                f"The teacher takes over while it is sure of one. Add footage with {FEWEST_BOXES} of each, "
+                f"The teacher takes over while it confidently detects one. Add footage with {FEWEST_BOXES} of each, "
                 "or leave them out with --classes."
             )
         crops, path = Crops(lessons.training, taught), scratch / "student.onnx"
@@ -195,7 +195,7 @@ class Distiller:
     def _smaller_teachers(
         self, teacher: Candidate, spread: Sequence[Example], loader: DraftLoader
     ) -> Iterator[Candidate]:
-        """It has learnt nothing from the footage, so all of that can verify it."""
+        """The teacher at smaller input sizes. It wasn't trained on the footage, so any frame can verify it."""
         own = teacher.fastest.model.feed.size
         if not (teacher.fastest.draft and teacher.fastest.model.decoder.rewrites.stride):
             return
@@ -206,7 +206,7 @@ class Distiller:
                 return
             log.info("trying the teacher at %s", size)
             try:
-                # The others are made only if the fastest passes.
+                # The other variants are resized only if the fastest passes.
                 for variants in ([teacher.fastest], [each for each in teacher.variants if not each.left_out]):
                     candidate = Candidate(
                         "smaller teacher", teacher.optimizer, _resized(variants, size, loader, spread)

@@ -16,7 +16,7 @@ from edgeinfer.api.boxes import areas, overlaps
 from edgeinfer.models.guard.agreement import CONFIDENT, SHOWN
 
 FEWEST_BOXES = 30
-"""Of a class, for it to be taught or to be judged."""
+"""The fewest boxes that a class needs to be trained or verified."""
 
 _HELD_OUT_SHARE, _LONGEST_GAP_SHARE = 0.22, 0.2
 _FEWEST_FRAMES, _FEWEST_NEWCOMERS = 50, 2
@@ -38,7 +38,7 @@ class Lessons:
     newcomer_count: int = 0
 
     def add(self, run: Sequence[Example]) -> None:
-        """`run` is one input's frames, in their order. If its objects are too slow for it, it verifies nothing."""
+        """Splits one input's frames, given in order. If objects move too slowly for its length, all go to training."""
         objects = _objects_in([each.answer for each in run])
         gap, start = _frames_to_move_on(objects), math.ceil(len(run) * (1 - _HELD_OUT_SHARE))
         if gap > _LONGEST_GAP_SHARE * len(run):
@@ -61,7 +61,7 @@ class Lessons:
         return sorted(class_id for class_id, count in self.boxes_by_class().items() if count >= FEWEST_BOXES)
 
     def shortcoming(self) -> str | None:
-        """Why no student can be taught and verified on it."""
+        """The reason why no student can be trained and verified on this footage, or None."""
         if len(self.training) < _FEWEST_FRAMES:
             return f"it has only {len(self.training)} frames to learn from"
         if not self.taught():
@@ -79,7 +79,7 @@ class _Sighting(NamedTuple):
 
 
 def _objects_in(answers: Sequence[Detections]) -> list[list[_Sighting]]:
-    """Roughly: a box continues the one that it overlaps most. That is enough to tell who is new, and how fast."""
+    """A rough tracker: each box continues the track that it overlaps most. Enough to find new objects and speeds."""
     objects: list[list[_Sighting]] = []
     in_view: list[list[_Sighting]] = []
     for frame, answer in enumerate(answers):
@@ -97,7 +97,7 @@ def _objects_in(answers: Sequence[Detections]) -> list[list[_Sighting]]:
 
 
 def _frames_to_move_on(objects: Sequence[Sequence[_Sighting]]) -> int:
-    """In how many frames a typical object goes twice its size. Parked ones don't count."""
+    """The number of frames in which a typical object moves twice its own size. Stationary objects are ignored."""
     paces = []
     for sightings in objects:
         boxes = np.array([each.box for each in sightings])

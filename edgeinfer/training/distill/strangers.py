@@ -1,4 +1,4 @@
-"""Sights that a few minutes of footage lack: objects of other colours, and objects that hide each other."""
+"""Augmentations for what a few minutes of footage lack: objects of other colours, and objects that overlap."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def background_of(pictures: Sequence[Array]) -> Array:
 
 
 def repaint(crop: Array, background: Array, box: Array, random: np.random.Generator) -> None:
-    """Whoever comes next may wear white, though all in the footage wore black."""
+    """Recolours the foreground in a box, in place, since later objects may have colours that the footage lacks."""
     left, top, right, bottom = box.round().astype(int).tolist()
     waist = round(top + (bottom - top) * random.uniform(0.4, 0.7))
     for part in (np.s_[top:waist, left:right], np.s_[waist:bottom, left:right]):
@@ -34,7 +34,7 @@ def repaint(crop: Array, background: Array, box: Array, random: np.random.Genera
 
 
 def add_neighbour(crop: Array, truths: Array, other: Array, truth: Array, random: np.random.Generator) -> Array:
-    """Blends another crop's object in, beside one of this crop's. Returns the truths, with its own if it fits."""
+    """Blends an object from `other` into `crop`, beside an existing one. Returns `truths`, plus its box if it fits."""
     left, top, right, bottom = truth[:4].round().astype(int).tolist()
     width, height, host = right - left, bottom - top, random.choice(truths)
     x = int(host[0] + random.choice([-1, 1]) * random.uniform(0.5, 1.1) * width)

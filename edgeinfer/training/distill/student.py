@@ -1,4 +1,4 @@
-"""Training a tiny detector from nothing, in the time that there is."""
+"""Training a tiny detector from scratch, within a time budget."""
 
 from __future__ import annotations
 
@@ -28,13 +28,13 @@ _RATE, _DECAY, _MOMENTUM, _WARM_UP = 0.01, 0.05, 0.9, 0.04
 _LARGEST_GRADIENT = 10
 _MOST_STEPS = 20_000
 _USUAL_FIT = 0.9
-"""A score is learnt as the teacher's times how well the box fits. Dividing by this keeps the two models' alike."""
+"""The student learns the teacher's score times the box's fit. Dividing by a typical fit keeps their scores alike."""
 
 
 def train_student(
     crops: Crops, labels: Sequence[str], seconds: float, path: Path, show: Callable[[float, str], None]
 ) -> Json:
-    """Writes it as ONNX, and returns its card. `show` is given the share done and a short status."""
+    """Trains a student, writes it as ONNX, and returns its card. `show` gets the share done and a short status."""
     torch.manual_seed(0)
     # Stretched, since a crop never shows it the padding of a letterbox.
     blueprint = Blueprint("tiny", TINY_CARD, {"width": _WIDTH}).with_card(

@@ -19,7 +19,7 @@ _MOST_COMPARED = 300
 
 
 def gap_to_pytorch(exportable: Exportable, reference: Model, model: Model, pictures: Sequence[Picture]) -> float:
-    """The largest over the pictures and the outputs. An output that is not a number counts as 1."""
+    """The largest output difference from PyTorch, over all pictures and outputs. NaN counts as 1."""
     gaps = []
     for picture in pictures:
         wanted = exportable.network(*map(torch.from_numpy, reference.inputs_for(picture)))

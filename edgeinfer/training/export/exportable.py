@@ -16,7 +16,7 @@ from edgeinfer.training.tasks.export_rules import ExportRules
 from edgeinfer.vision.pictures import stock_photo
 
 FEATURES = "features"
-"""Stands for what a classifier's last layer reads."""
+"""The `--layer` name for the input of a classifier's last layer."""
 
 
 @dataclass(frozen=True)

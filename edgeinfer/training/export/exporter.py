@@ -1,4 +1,4 @@
-"""From a network to a bundle that holds only the files that proved right."""
+"""From a network to a bundle that holds only the files that pass their checks."""
 
 from __future__ import annotations
 
@@ -57,7 +57,7 @@ class _File:
 class Exported:
     report: Json
     evaluation: Evaluation | None
-    """Of the float file, on the test split or else on the validation split."""
+    """The float file's evaluation, on the test split or else on the validation split."""
 
 
 @sharing_the_cores()
@@ -187,7 +187,9 @@ class _Exporter:
                 if gap > tolerance_for(file.precision):
                     file.left_out = f"its scores are off by {gap:.2f} on the self-test"
         if not (models := [model for file, model in kept if not file.left_out]):
-            raise ModelError("no file proved right: " + "; ".join(f"{each.format}: {each.left_out}" for each in files))
+            raise ModelError(
+                "no file passed its checks: " + "; ".join(f"{each.format}: {each.left_out}" for each in files)
+            )
         made_for = {each.file.path.name: each.backend.name for each in models if len(models) > 1}
         write_bundle(
             models,

@@ -36,7 +36,7 @@ class HeldOut:
     """With `scored` as its split `val`, and perhaps a split `test`."""
 
     def suited_to(self, model: Model) -> HeldOut:
-        """Labels of another kind, or of other classes, can't score this model."""
+        """Drops the labels if they can't score this model, being of another kind or of other classes."""
         if self.labelled and self.labelled.kind == model.kind:
             with suppress(ModelError):
                 match = match_classes(self.labelled.names, model.labels)
@@ -60,7 +60,7 @@ def hold_out(path: Path, label_key: str | None, run: Checkpoint | None, advance:
         data, samples = None, [Sample.of_file(file, 0) for file in FileTree(path).pictures] if path.is_dir() else []
     else:
         if run and fingerprint(data) == run.data:
-            with suppress(InputError):  # The names are the same and the pictures aren't, as the warnings below say.
+            with suppress(InputError):  # Same file names but other pictures: the code below warns of that.
                 splits = restore_split(data, TASKS[data.kind].label_rules, run.recipe, advance, run.split)
                 return HeldOut.of_splits(splits.applied_to(data))
         if run and (unseen := _without_the_learnt(data, run, advance)):
@@ -84,7 +84,10 @@ def _main_split(data: Dataset) -> str:
 
 
 def _without_the_learnt(data: Dataset, run: Checkpoint, advance: Callable[[], None]) -> HeldOut | None:
-    """None if the run has no record, has learnt them all, or has learnt none and they have no split to calibrate on."""
+    """Holds out only pictures that the run wasn't trained on.
+
+    None if the run has no record, if it learnt them all, or if it learnt none and there is no split to calibrate on.
+    """
     if run.split is None:
         return None
     known = set(run.split.history.learnt[:, 0].tolist())

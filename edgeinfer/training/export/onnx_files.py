@@ -38,7 +38,7 @@ def write_onnx(exportable: Exportable, path: Path) -> Path:
     model = program.model_proto
     graph = model.graph
     for part in (graph, *graph.node, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
-        del part.metadata_props[:]  # Stack traces, with the paths of this machine.
+        del part.metadata_props[:]  # Stack traces, with local paths.
     model.ir_version = IR_VERSION
     onnx.save(onnx_edits.tidied(model), path)
     return path
@@ -54,7 +54,7 @@ def write_int8_onnx(float_file: Path, inputs: Sequence[Inputs], backend: str, pa
 
 
 def _with_convolutions_only(model: ModelProto) -> ModelProto:
-    """A dense layer is a convolution of one pixel, and as that the quantiser takes it."""
+    """Rewrites dense layers as 1 x 1 convolutions, since only convolutions are quantised."""
     nodes: list[NodeProto] = []
     shapes = onnx_edits.shapes_of(model)
     for node in model.graph.node:

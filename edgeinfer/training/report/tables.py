@@ -1,4 +1,4 @@
-"""What a run has to tell, as rows and sentences for the terminal and for the report alike."""
+"""A run's results as tables and sentences, for both the terminal and the HTML report."""
 
 from __future__ import annotations
 
@@ -21,14 +21,14 @@ def data_notes(splits: Splits) -> Iterator[str]:
     counts = ", ".join(f"{count:,} {split}" for split, count in data["pictures"].items())
     yield f"{data['format']}: {counts} pictures" + "; val was taken out of train" * data["val_taken_from_train"]
     if data["unused_splits"]:
-        yield f"not used, having nothing new that can be scored or no known purpose: {', '.join(data['unused_splits'])}"
+        yield f"splits not used (unknown name, or nothing new to score): {', '.join(data['unused_splits'])}"
     yield from splits.rules.notes(data)
 
 
 def data_warnings(splits: Splits) -> Iterator[str]:
     data = splits.report
     if absent := [row["class"] for row in data["classes"] if not row["train"]]:
-        yield f"nothing to learn {', '.join(abridge(absent, 10, '...'))} from in the training split"
+        yield f"the training split has no examples of {', '.join(abridge(absent, 10, '...'))}"
     if data["val_taken_from_train"] and (
         unscored := [row["class"] for row in data["classes"] if row["train"] and not row["val"]]
     ):

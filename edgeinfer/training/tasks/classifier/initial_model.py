@@ -39,7 +39,7 @@ def init_classifier(recipe: Recipe, names: Sequence[str], stats: PictureStats, r
         blueprint, network = _from_run(parent, recipe, common)
     elif recipe.model in _OWN or not (recipe.model or recipe.start_from or (is_photos and not recipe.scratch)):
         if recipe.start_from:
-            raise ConfigError(f"--from {recipe.start_from} is no run or checkpoint; check the path")
+            raise ConfigError(f"--from {recipe.start_from} is not a run or a checkpoint; check the path")
         recipe = recipe.model_copy(update={"model": recipe.model or "cnn", "scratch": True})
         blueprint = _own(recipe, stats).with_card(**common)
         network = build_classifier(blueprint)
@@ -54,7 +54,7 @@ def init_classifier(recipe: Recipe, names: Sequence[str], stats: PictureStats, r
 
 
 def _optimizer_defaults(recipe: Recipe, stats: PictureStats) -> dict[str, Any]:
-    """For fine-tuning, `lr` and `freeze` wait until it is known how many steps there is time for."""
+    """For fine-tuning, `warm_start` chooses `lr` and `freeze` later, once it knows how many steps there is time for."""
     large = recipe.input_size and min(recipe.input_size) > 2 * _PHOTO_SIDE
     largest = 16 if large and stats.count < 5000 else 128 if recipe.scratch and not large else 64
     batch = min(largest, max(2, stats.count // 8))

@@ -16,7 +16,7 @@ class ClassLabels(LabelRules):
         if len(present := np.unique(rows["class_id"])) < 2:
             raise InputError(
                 f"every training picture is of the class {names[present[0]]}, and a classifier needs at least two; "
-                "add pictures of what it should be told from"
+                "add pictures of another class"
             )
 
     def strata(self, samples: Sequence[Sample], rows: Array) -> Array:

@@ -15,7 +15,7 @@ _WIDEST = 256
 
 
 class Classifier(nn.Module):
-    """Gives logits. Extra inputs add a hidden layer of their own, in which they meet the picture's features."""
+    """Gives logits. Extra inputs add a hidden layer that combines them with the picture's features."""
 
     def __init__(self, backbone: nn.Module, features: int, classes: int, extra_inputs: int) -> None:
         super().__init__()
@@ -52,7 +52,7 @@ def build_classifier(blueprint: Blueprint) -> nn.Module:
 
 
 def mlp(channels: int, size: Size) -> tuple[nn.Module, int]:
-    """Each of these returns a backbone, and how many features it gives."""
+    """Returns a backbone and its number of features, as `lenet` and `small_cnn` do."""
     first = nn.Sequential(nn.Flatten(), nn.Linear(channels * size.width * size.height, 128), nn.ReLU())
     return _layers(first, nn.Sequential(nn.Linear(128, 64), nn.ReLU())), 64
 

@@ -100,7 +100,7 @@ def find_timm_model(reference: str, weights: Path | None = None, *, pretrained: 
     if "/" not in name:
         if not timm.is_model(name):
             choices = ["mlp", "lenet", "cnn", *timm.list_models()]
-            raise ModelError(f"{reference} is no file and no model of timm's; {suggest(name, choices)}")
+            raise ModelError(f"{reference} is neither a file nor a timm model; {suggest(name, choices)}")
         try:
             known = timm.models.get_pretrained_cfg(name)
         except RuntimeError:
@@ -115,7 +115,7 @@ def find_timm_model(reference: str, weights: Path | None = None, *, pretrained: 
 
 
 def _from_hub(repository: str, file: str) -> Path:
-    """No server is asked for what is on disk, in edgeinfer's cache or in Hugging Face's."""
+    """Downloads the file only if it is in neither edgeinfer's cache nor Hugging Face's."""
     cached = try_to_load_from_cache(repository, file)
     return Path(cached) if isinstance(cached, str) else fetch(f"hf://{repository}/{file}")
 

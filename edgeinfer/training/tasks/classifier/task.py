@@ -95,7 +95,7 @@ class ClassifierTask(Task):
         }
 
     def warm_start(self, network: nn.Module, device: torch.device) -> dict[str, Any]:
-        """Fits the head, and then frees as much of the backbone as there is time to tune."""
+        """Fits the head, and then unfreezes as much of the backbone as there is time to tune."""
         assert isinstance(network, Classifier)
         if self.recipe.scratch:
             return {}
