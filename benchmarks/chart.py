@@ -1,4 +1,4 @@
-"""Draws docs/speed.svg from the results of `benchmarks.speed`. It needs matplotlib."""
+"""Draws docs/how-it-works/speed.svg from the results of `benchmarks.speed`. It needs matplotlib."""
 
 import json
 
@@ -25,7 +25,7 @@ def main() -> None:
     axes.set_title(describe_machine(), fontsize=9, loc="left")
     axes.spines[["top", "right"]].set_visible(False)
     figure.legend(frameon=False, loc="outside lower center", ncols=len(COLOURS))
-    figure.savefig(HERE.parent / "docs/speed.svg", metadata={"Date": None})
+    figure.savefig(HERE.parent / "docs/how-it-works/speed.svg", metadata={"Date": None})
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-# One message for each car that comes into a car park. docs/text.md says which models fit.
+# One message for each car that comes into a car park. docs/recipes/number-plates.md says which models fit.
 sources:
   gate: {uri: "${CAMERA}"}
 

@@ -1,4 +1,4 @@
-# Any text in the pictures of a folder, line by line. docs/text.md says which models fit.
+# Any text in the pictures of a folder, line by line. docs/reference/text.md says which models fit.
 sources:
   photos: {uri: "${PHOTOS}"}
 

@@ -87,6 +87,13 @@ def ntfy(cleanup):
 
 
 @pytest.fixture
+def phone(ntfy, monkeypatch):
+    """The ntfy server that the examples send to."""
+    monkeypatch.setenv("NTFY_URL", ntfy.uri)
+    return ntfy
+
+
+@pytest.fixture
 def zone(monkeypatch):
     """Sets the local time zone, here and for commands. By a POSIX rule, which needs no database."""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -79,8 +80,9 @@ class Plan:
 def _secrets_in(value: Any) -> Iterator[str]:
     if isinstance(value, SecretStr):
         yield value.get_secret_value()
-    elif isinstance(value, str) and "://" in value and "[" not in value:
-        yield from filter(None, [urlsplit(value).password])
-    elif isinstance(value, BaseModel | dict):
-        for each in dict(value).values():
+    elif isinstance(value, str) and "://" in value:
+        with suppress(ValueError):  # It is no address.
+            yield from filter(None, [urlsplit(value).password])
+    elif isinstance(value, BaseModel | dict | list | tuple):
+        for each in value if isinstance(value, list | tuple) else dict(value).values():
             yield from _secrets_in(each)

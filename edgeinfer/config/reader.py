@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from edgeinfer.config.entries import read_addressed, read_node
-from edgeinfer.config.narrowing import check_narrowing
 from edgeinfer.config.plan import Plan
 from edgeinfer.config.sections import SinkKeys, SourceKeys, TopLevel
+from edgeinfer.config.sink_filters import check_narrowing
 from edgeinfer.config.variables import substitute
 from edgeinfer.config.wiring import wire
 from edgeinfer.documents.paths import normalized

@@ -24,6 +24,7 @@ HUNG_DISK = "the state folder's disk doesn't answer; look in `dmesg`, and replac
 FAILING_DISK = "free some space for the state folder, or mend its disk"
 
 _STALLED = "has stalled for over"
+_FREE_TEXT_KEYS = ("error", "loss", "problems", "refusal")
 
 
 def model_health(graph: Graph, failures: Mapping[str, int]) -> Json:
@@ -122,7 +123,7 @@ def guard_problems(setup: DaemonSetup) -> Iterator[str]:
 def scrubbed(value: Any, scrub: Callable[[str], str], is_free_text: bool = False) -> Any:
     """Only errors are scrubbed: a password that equals a source's name mustn't rename the source."""
     if isinstance(value, dict):
-        return {key: scrubbed(each, scrub, key.endswith(("error", "loss", "problems"))) for key, each in value.items()}
+        return {key: scrubbed(each, scrub, key.endswith(_FREE_TEXT_KEYS)) for key, each in value.items()}
     if isinstance(value, list):
         return [scrubbed(each, scrub, is_free_text) for each in value]
     return scrub(value) if is_free_text and isinstance(value, str) else value

@@ -12,6 +12,7 @@ from pathlib import Path
 from edgeinfer.api import InputError, describe
 from edgeinfer.datasets.dataset import Boxes, Dataset, Sample, raise_faults, split_named
 from edgeinfer.datasets.file_tree import FileTree
+from edgeinfer.datasets.format_choice import choose_reading
 from edgeinfer.datasets.label_files import (
     few,
     is_classes_csv,
@@ -21,7 +22,6 @@ from edgeinfer.datasets.label_files import (
     peek,
     with_unread,
 )
-from edgeinfer.datasets.layouts import choose_reading
 from edgeinfer.datasets.readers.cifar import is_cifar, read_cifar
 from edgeinfer.datasets.readers.class_folders import UnlabelledError, read_class_folders, read_zipped_class_folders
 from edgeinfer.datasets.readers.classes_csv import read_classes_csv

@@ -8,12 +8,13 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from xml.etree import ElementTree
 
-from edgeinfer.api import Json
+from edgeinfer.api import InputError, Json
 from edgeinfer.datasets.dataset import Dataset
 from edgeinfer.documents.abridge import abridge
 from edgeinfer.documents.paths import normalized
-from edgeinfer.documents.text import utf8_safe
+from edgeinfer.documents.text import MAX_TEXT_BYTES, read_text, utf8_safe
 
 log = logging.getLogger(__name__)
 
@@ -27,6 +28,17 @@ def peek(path: Path) -> str:
     with path.open("rb") as file:
         start = file.read(_PEEKED_BYTES)
     return start.decode(json.detect_encoding(start), "replace")
+
+
+def read_xml(file: Path, limit: int = MAX_TEXT_BYTES) -> ElementTree.Element:
+    text = read_text(file, limit)
+    if "<!ENTITY" in text:  # They can expand without bound.
+        raise InputError(f"{file}: it defines XML entities, which annotations don't need; remove them")
+    try:
+        # The text is decoded already, and its declaration may name another encoding.
+        return ElementTree.fromstring(re.sub(r"^(\s*)<\?xml.*?\?>", r"\1", text))
+    except ElementTree.ParseError as error:
+        raise InputError(f"{file}:{error.position[0]}: this is not valid XML ({error}); is it whole?") from None
 
 
 def is_yolo(path: Path) -> bool:

@@ -18,6 +18,7 @@ from edgeinfer.models.inference.agreement import tolerance_for
 from edgeinfer.models.inference.model import Model
 from edgeinfer.models.metadata.options import ModelOptions
 from edgeinfer.models.store.pack import learnt_by, steadiest_picture, write_bundle
+from edgeinfer.optimize.calibration_frames import with_variety
 from edgeinfer.optimize.drafts import Draft, DraftLoader
 from edgeinfer.optimize.footage import Footage
 from edgeinfer.optimize.int8.quantize import BACKENDS, quantize
@@ -26,7 +27,6 @@ from edgeinfer.optimize.onnx_edits import NotApplicableError
 from edgeinfer.optimize.pixels import take_float_pixels
 from edgeinfer.optimize.refit import refit
 from edgeinfer.optimize.rewriter import Rewriter, StepReport
-from edgeinfer.optimize.variety import with_variety
 from edgeinfer.optimize.verification import accuracy, agreement, answers_of, milliseconds
 from edgeinfer.registry import Registry
 from edgeinfer.vision.placement import shrink_to

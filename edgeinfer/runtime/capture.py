@@ -15,10 +15,10 @@ from edgeinfer.api import Capture, Damage, Frame, InputError, Json, LoginError, 
 from edgeinfer.config.sections import SourceKeys
 from edgeinfer.logs import Repeats
 from edgeinfer.runtime.backoff import FIRST_LOGIN_SECONDS, FIRST_SECONDS, LATER_LOGIN_SECONDS, Backoff
-from edgeinfer.runtime.dating import Dating, PictureSeries
 from edgeinfer.runtime.inbox import Inbox, Lane
 from edgeinfer.runtime.ordering import FrameOrder
 from edgeinfer.runtime.silence import Silence
+from edgeinfer.runtime.timestamps import Dating, PictureSeries
 
 log = logging.getLogger(__name__)
 

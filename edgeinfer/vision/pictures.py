@@ -16,7 +16,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from edgeinfer.api import Array, InputError, Picture, Size, how_to_install
-from edgeinfer.vision.deep import is_deep_colour, with_colours_stretched
+from edgeinfer.vision.bit_depth import is_deep_colour, with_colours_stretched
 from edgeinfer.vision.limits import HEADER_BYTES, MAX_PIXELS, Cost, cost_before_opening, cost_of, too_large
 from edgeinfer.vision.stretching import WHITE, Band, stretch, to_levels
 from edgeinfer.vision.upright import TURNS, from_pillow, orientation

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image
 
 from edgeinfer.api import Array
-from edgeinfer.vision.deep import grey_scale, pnm_maximum
+from edgeinfer.vision.bit_depth import grey_scale, pnm_maximum
 from edgeinfer.vision.stretching import Band
 from edgeinfer.vision.strips import STRIP_PIXELS, has_room_for, set_aside, strips_of
 

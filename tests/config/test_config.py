@@ -171,6 +171,14 @@ def test_other_text_that_a_comment_cuts_gets_a_warning(caplog):
         (f"sources:\n  cam: {{uri: rtsp://h/a, stimeout: 5}}\n{GRAPH}", "2: sources.cam.stimeout: unknown key"),
         (f"sources:\n  cam: {{uri: gone.mp4}}\n{GRAPH}", "2: sources.cam.uri: there is no file or folder at gone.mp4"),
         (f"version:\xa01\n{SOURCES}{GRAPH}", "1: this line has a non-breaking space"),
+        (
+            f"sources:\n  cam: {{uri: rtsps://h/a, main_uri: rtsp://h/b, verify_tls: true}}\n{GRAPH}",
+            "2: sources.cam: verify_tls and ca_file need an https:// or rtsps:// address; change main_uri",
+        ),
+        (
+            f"{SOURCES}{GRAPH}sinks:\n  s: {{type: webhook, uri: 'http://h', headers: {{Größe: x}}}}",
+            "6: sinks.s.headers",
+        ),
         (SOURCES, "1: graph: this key is required"),
         (f"version: 2\nnovelty: 1\n{SOURCES}{GRAPH}", "1: version: this edgeinfer reads version 1 only"),
         ("# nothing", "1: expected a config with the sections"),

@@ -44,7 +44,7 @@ BACKENDS = ("onnxruntime", "openvino", "tflite")
 
 def documented():
     """For each file and backend: the family and format of its row, and its cell."""
-    text = (ROOT / "docs/models.md").read_text()
+    text = (ROOT / "docs/reference/models.md").read_text()
     rows = [
         [cell.strip(" `") for cell in line.split("|")[1:-1]]
         for line in text.splitlines()
@@ -60,7 +60,7 @@ def documented():
 def test_the_tables_have_every_family_and_their_models_are_there(assets):
     table, families = (
         documented(),
-        (ROOT / "docs/models.md").read_text().split("| `family` | Models |")[1].split("\n\n")[0],
+        (ROOT / "docs/reference/models.md").read_text().split("| `family` | Models |")[1].split("\n\n")[0],
     )
     assert set(re.findall(r"(?m)^\| `(.*?)`", families)) == {each.removesuffix("-maps") for each in Registry().decoders}
     assert {path.name for path in (assets / "models").iterdir()} >= set(MODELS)

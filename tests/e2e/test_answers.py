@@ -216,7 +216,9 @@ def test_a_reset_waits_for_a_stopped_daemon_and_damaged_counts_are_set_aside(str
 
     first_count()
     assert cli("reset", "daemon.yaml").report == {"done": False}
-    assert first_count()[0] == 0
+    write("state/reset-broken.json", "{")
+    count, log = first_count()
+    assert (count, log.count("reset-broken.json is ignored")) == (0, 1)
     stored = Path("state/counts.json")
     stored.write_text(stored.read_text().replace('"in": 1', '"in": 7'))
     count, log = first_count()

@@ -1,17 +1,23 @@
 """The docs say only what the code does: their commands, configs, code and links."""
 
 import ast
+import json
 import re
 import shlex
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
 from edgeinfer.config.reader import read_config
 from edgeinfer.registry import Registry
-from tests.support.commands import ROOT, write
+from tests.support import graphs
+from tests.support.commands import ROOT, cli, write
+from tests.support.media import plain, save
 from tests.support.reference import commands, reference
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def blocks(language):
@@ -19,8 +25,8 @@ def blocks(language):
 
 
 def test_the_reference_is_that_of_the_code():
-    assert (ROOT / "docs/reference.md").read_text() == reference(), (
-        "run: python -m tests.support.reference > docs/reference.md"
+    assert (ROOT / "docs/reference/flags-and-keys.md").read_text() == reference(), (
+        "run: python -m tests.support.reference > docs/reference/flags-and-keys.md"
     )
 
 
@@ -52,7 +58,7 @@ def test_every_config_in_an_example_is_sound(monkeypatch):
 def test_every_name_that_an_example_imports_from_edgeinfer_exists():
     imports = [node for block in blocks("python") for node in ast.parse(block).body if isinstance(node, ast.ImportFrom)]
     assert imports
-    for node in imports:
+    for node in (each for each in imports if each.module != "edgeinfer_dot"):  # The plugins page builds that one.
         exec(ast.unparse(node), {})
 
 
@@ -64,3 +70,27 @@ def test_every_link_leads_somewhere(page):
         if heading:
             titles = re.findall(r"(?m)^#+ (.*)", target.read_text())
             assert heading in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+
+
+def test_every_page_is_in_the_contents_and_every_picture_on_a_page():
+    text = {page: page.read_text() for page in PAGES}
+    docs = ROOT / "docs"
+    assert [page for page in PAGES[2:] if f"({page.relative_to(docs)})" not in text[docs / "README.md"]] == []
+    assert [each for each in docs.rglob("*.jpg") if f"{each.name})" not in "".join(text.values())] == []
+
+
+def test_the_plugins_page_is_a_package_that_works_and_passes_its_own_tests(install):
+    page = (ROOT / "docs/guides/plugins.md").read_text()
+    *package, tests, _accelerator = re.findall(r"(?s)```python\n(.*?)```", page)
+    module = install("\n".join(package))
+    graphs.means_classifier("dot.onnx")  # Its three outputs are the picture's mean red, green and blue.
+    save("photo.jpg", plain((128, 64, 255), width=200, height=100))
+    config = "sources: {s: {uri: photo.jpg}}\ngraph: {m: {model: dot.onnx, family: dot}, r: {type: rule, input: m, at_least: 1}}"
+    write("dot.yaml", "format: 1")
+    cli("run", write("run.yaml", config + "\nsinks: {f: {type: folder, path: out}}"))
+    (results,) = (json.loads(each.read_text())["results"] for each in Path("out").iterdir())
+    assert (results["m"]["point"], results["r"]) == (pytest.approx([100, 25], abs=1), {"active": True})
+    cli("predict", "dot.onnx", "photo.jpg", "--family", "dot", "--save", "drawn")
+    assert Path("drawn/photo.jpg").exists()
+    own_tests = write("test_dot.py", tests.replace("edgeinfer_dot", module))
+    subprocess.run([sys.executable, "-m", "pytest", "-q", own_tests], check=True)

@@ -35,12 +35,6 @@ def blobs(install):
     return {"type": "blobs"}
 
 
-@pytest.fixture
-def phone(ntfy, monkeypatch):
-    monkeypatch.setenv("NTFY_URL", ntfy.uri)
-    return ntfy
-
-
 def test_a_shop_gets_its_footfall_and_an_alert_with_people_blurred(assets, phone, zone):
     zone()
     ffmpeg("-i", assets / "video/vtest.avi", "-t", 12, "-preset", "ultrafast", "door.mp4")

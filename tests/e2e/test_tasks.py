@@ -34,7 +34,9 @@ BACKENDS = ("onnxruntime", "openvino", "tflite", "ncnn")
 
 
 def documented():
-    rows = re.findall(r"(?m)^\| `([\w.-]+)` \|[^|]*\|((?: [\w.]+ \|){4})$", (ROOT / "docs/tasks.md").read_text())
+    rows = re.findall(
+        r"(?m)^\| `([\w.-]+)` \|[^|]*\|((?: [\w.]+ \|){4})$", (ROOT / "docs/reference/tasks.md").read_text()
+    )
     return {
         (name, backend): float(cell)
         for name, cells in rows

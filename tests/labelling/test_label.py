@@ -139,6 +139,15 @@ def test_cvats_own_export_is_read_from_its_zip_with_the_pictures_beside_it():
     assert labelled("task.zip") == {"a.jpg": [("cat", 20, 30, 40, 70), ("dog", 1, 2, 9, 7)], "b.jpg": []}
 
 
+def test_cvats_ellipses_and_masks_give_their_bounds_in_any_encoding():
+    save("a.jpg", plain(width=200, height=100))
+    shapes = '<ellipse label="é" cx="50" cy="40" rx="20" ry="10" rotation="90"/><mask label="é" left="3" top="4" width="5" height="6"/>'
+    image = f'<image name="a.jpg" width="200" height="100">{shapes}</image>'
+    text = f'<?xml version="1.0" encoding="ISO-8859-1"?><annotations><version>1.1</version>{image}</annotations>'
+    Path("annotations.xml").write_bytes(text.encode("latin-1"))
+    assert labelled(".") == {"a.jpg": [("é", 40, 20, 60, 60), ("é", 3, 4, 8, 10)]}
+
+
 def test_corrections_beside_a_models_labels_win(boxes):
     cli("label", boxes, "in", "--out", "out")
     image = '<image name="a.jpg" width="{}" height="{}">'.format(*Image.open("in/a.jpg").size)

@@ -169,7 +169,7 @@ def test_the_manuals_code_runs(boxes):
     Path(boxes).rename("yolov8n.onnx")
     save("photo.jpg"), save("other.jpg"), clip("yard.mp4", [plain()] * 5)
     write("gate.yaml", "sources: {s: {uri: yard.mp4}}\ngraph: {m: {model: yolov8n.onnx}}\n")
-    code = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    code = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text(), re.DOTALL)
     exec("\n".join(code), {})
     assert Path("marked.jpg").exists()
 

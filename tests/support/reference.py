@@ -1,4 +1,4 @@
-"""Prints docs/reference.md from the code: python -m tests.support.reference > docs/reference.md"""
+"""Prints docs/reference/flags-and-keys.md from the code: python -m tests.support.reference > docs/reference/flags-and-keys.md"""
 
 import json
 from typing import Literal, get_args, get_origin

@@ -10,8 +10,8 @@ from functools import cache, partial
 import edgeinfer
 from edgeinfer.api import EdgeInferError, Json, Message, Observation, Packet, describe
 from edgeinfer.daemon.delivery.recent import RecentEvents
+from edgeinfer.daemon.delivery.route import Route
 from edgeinfer.daemon.delivery.router import Router
-from edgeinfer.daemon.delivery.routes import Route
 from edgeinfer.graph.node import GraphNode
 from edgeinfer.rendering.scenes import Scene, Scenes
 from edgeinfer.runtime.outcomes import Outcome, encode

@@ -12,7 +12,7 @@ from urllib.parse import quote
 from edgeinfer.api import Json, Message, Sink
 from edgeinfer.config.plan import SinkPlan
 from edgeinfer.daemon.delivery.outbox import Outbox
-from edgeinfer.daemon.delivery.routes import Route
+from edgeinfer.daemon.delivery.route import Route
 from edgeinfer.daemon.delivery.sender import Sender
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edgeinfer.api import Message
-from edgeinfer.documents.versions import is_flipped, require_known_format
+from edgeinfer.documents.versions import require_known_database
 
 FORMAT = 1
 # A picture that several messages share is stored in the last of them. The others hold that row's number.
@@ -25,7 +25,6 @@ SELECT number, kind, source, subject,
 FROM messages
 """
 
-_IMPLAUSIBLE_FORMAT = 1000  # Such a header is damaged.
 _PASSING_FAULTS = ("disk I/O", "database or disk is full", "unable to open", "attempt to write", "database is locked")
 _FILE_VERSIONS = (b"\1\1", b"\2\2")  # With a higher one, SQLite opens it read-only.
 _HAND_DOWN = """
@@ -61,13 +60,7 @@ class Queued(NamedTuple):
 
 
 def check_format(path: Path) -> None:
-    try:
-        header = _header(path)
-    except OSError:
-        return
-    found = int.from_bytes(header[60:64], "big")
-    if header.startswith(b"SQLite format 3\0") and found < _IMPLAUSIBLE_FORMAT and not is_flipped(found, FORMAT):
-        require_known_format(path, found, FORMAT)
+    require_known_database(path, FORMAT)
 
 
 def is_damage(error: Exception) -> bool:

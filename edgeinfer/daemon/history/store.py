@@ -5,13 +5,12 @@ from __future__ import annotations
 import sqlite3
 import time
 from collections.abc import Iterable
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from edgeinfer.daemon.history.ledger import WATCHED, Ledger, Series
 from edgeinfer.documents.text import utf8_safe
-from edgeinfer.documents.versions import is_flipped, require_known_format
+from edgeinfer.documents.versions import require_known_database
 
 FORMAT = 1
 FILE = "history.sqlite"
@@ -44,10 +43,7 @@ SET total = CASE WHEN ?5 THEN max(total, ?3) ELSE total + ?3 END, count = count 
 
 
 def check_history(state_dir: Path) -> None:
-    with suppress(OSError), (path := state_dir / FILE).open("rb") as file:
-        found = int.from_bytes((header := file.read(64))[60:], "big")
-        if header.startswith(b"SQLite format 3\0") and found < 1000 and not is_flipped(found, FORMAT):
-            require_known_format(path, found, FORMAT)
+    require_known_database(state_dir / FILE, FORMAT)
 
 
 def hour_of(moment: int) -> int:

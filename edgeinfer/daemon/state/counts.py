@@ -68,6 +68,7 @@ class Counts:
         self._passing: dict[Key, tuple[Source, Memory, bool]] = {}
         self._written_at = 0.0
         self._not_counts: set[Key] = set()
+        self._bad_requests: set[Path] = set()
         self._writing, self._hurrying = threading.Lock(), threading.Lock()
 
     def attach(self, graph: Graph, sources: Mapping[str, Source]) -> None:
@@ -160,7 +161,7 @@ class Counts:
 
     def _requests(self) -> list[Path]:
         try:
-            return list(self._path.parent.glob(_REQUESTS))
+            return [path for path in self._path.parent.glob(_REQUESTS) if path not in self._bad_requests]
         except OSError:
             return []
 
@@ -175,8 +176,9 @@ class Counts:
                     if asked["source"] in (None, source) and asked["node"] in (None, node):
                         memory.update(lambda _: {})
                         log.info("the counts of %s on %s are reset", node, source)
-            except (OSError, ValueError, KeyError, TypeError):
-                log.debug("%s is not a valid reset request", path, exc_info=True)
+            except (OSError, ValueError, KeyError, TypeError) as error:
+                log.warning("the reset request %s is ignored (%s); delete it", path, describe(error))
+                self._bad_requests.add(path)
         self.save()
 
     def _read(self) -> list[Any]:

@@ -21,7 +21,7 @@ from edgeinfer.documents.text import read_text
 
 MAX_ANNOTATION_BYTES = 1 << 30
 
-_OTHER_TASKS = re.compile(r"captions|keypoints|panoptic|stuff|image_info")
+_OTHER_TASKS = re.compile(r"(?<![a-z])(captions|keypoints|panoptic|stuff|image_info)")
 _ANNOTATION_FOLDERS = ("annotations", "annotation", "labels")
 
 

@@ -1,4 +1,4 @@
-"""CVAT's own XML for images: boxes and polygons, or a tag for each picture."""
+"""CVAT's own XML for images: the box around each shape, or a tag for each picture."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ import numpy as np
 from edgeinfer.api import Classes, Detections, InputError, Size
 from edgeinfer.datasets.dataset import Box, Boxes, Dataset, Sample, split_in
 from edgeinfer.datasets.file_tree import FileTree
-from edgeinfer.datasets.label_files import few, peek
+from edgeinfer.datasets.label_files import few, peek, read_xml
 from edgeinfer.datasets.readers.coco import MAX_ANNOTATION_BYTES
-from edgeinfer.documents.text import read_text
 
 log = logging.getLogger(__name__)
+
+_SHAPES = ("box", "polygon", "ellipse", "mask")
 
 
 def is_cvat(path: Path) -> bool:
@@ -29,15 +30,15 @@ def read_cvat(tree: FileTree, files: Sequence[Path]) -> Dataset:
     if len(files) > 1:
         raise InputError(f"{tree.root} holds several exports of CVAT ({few(files)}); name the one to use")
     try:
-        return _read(tree, files[0], ElementTree.fromstring(read_text(files[0], MAX_ANNOTATION_BYTES).encode()))
-    except (ElementTree.ParseError, KeyError, ValueError) as error:
+        return _read(tree, files[0], read_xml(files[0], MAX_ANNOTATION_BYTES))
+    except (KeyError, ValueError) as error:
         raise InputError(f"{files[0]}: this is not valid CVAT XML ({error}); export it again") from None
 
 
 def _read(tree: FileTree, file: Path, root: ElementTree.Element) -> Dataset:
     if not (images := root.findall("image")):
         raise InputError(f"{file} has tracks, and no pictures; export it as `CVAT for images`")
-    has_boxes = root.find("image/box") is not None or root.find("image/polygon") is not None
+    has_boxes = any(root.find(f"image/{shape}") is not None for shape in _SHAPES)
     stated = [each.text or "" for each in root.iterfind("meta//labels/label/name")]
     names = list(dict.fromkeys([*stated, *(each.attrib["label"] for each in root.iterfind("image/*[@label]"))]))
     splits, untagged = defaultdict(list), []
@@ -65,6 +66,14 @@ def _boxes_in(image: ElementTree.Element, names: list[str], origin: str) -> Iter
             points = ends.mean(axis=0) + np.array([-half, half])
         elif shape.tag == "polygon":
             points = np.array([each.split(",") for each in shape.attrib["points"].split(";")], float)
+        elif shape.tag == "ellipse":
+            x, y, *radii = (float(shape.attrib[key]) for key in ("cx", "cy", "rx", "ry"))
+            cos, sin = math.cos(turn := math.radians(float(shape.get("rotation", 0)))), math.sin(turn)
+            half = np.linalg.norm(np.multiply(radii, [[cos, sin], [sin, cos]]), axis=1)
+            points = np.array([-half, half]) + np.array([x, y])
+        elif shape.tag == "mask":
+            x, y, width, height = (float(shape.attrib[key]) for key in ("left", "top", "width", "height"))
+            points = np.array([[x, y], [x + width, y + height]])
         else:
             continue
         (left, top), (right, bottom) = points.min(axis=0).tolist(), points.max(axis=0).tolist()

@@ -39,13 +39,14 @@ def read_label_studio(tree: FileTree, files: Sequence[Path]) -> Dataset:
         tasks = json.loads(read_text(file, MAX_ANNOTATION_BYTES))
         # Of several annotations of one picture, the latest counts.
         done = {_address_of(task): regions for task in tasks if (regions := _regions_of(task)) is not None}
+        skipped = len(set(map(_address_of, tasks))) - len(done)
         boxes = {address: list(_boxes_in(regions)) for address, regions in done.items()}
         choices = {
             address: [c for each in regions for c in each.get("choices", ())] for address, regions in done.items()
         }
     except (ValueError, KeyError, TypeError, AttributeError, IndexError, RecursionError) as error:
         raise InputError(f"{file}: this is not valid Label Studio JSON ({error!r}); export it again") from None
-    if skipped := len(set(map(_address_of, tasks))) - len(done):
+    if skipped:
         log.warning("%d tasks of %s have no annotation or were skipped, and are left out", skipped, file.name)
     if has_boxes := any(boxes.values()):
         names = sorted({label for rows in boxes.values() for label, _ in rows}, key=natural_key)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,7 +12,7 @@ from xml.etree import ElementTree
 from edgeinfer.api import Detections, InputError, Size
 from edgeinfer.datasets.dataset import UNSPLIT, Box, Boxes, Dataset, Sample, lines_of, split_in, split_named
 from edgeinfer.datasets.file_tree import FileTree
-from edgeinfer.datasets.label_files import few, is_voc
+from edgeinfer.datasets.label_files import few, is_voc, read_xml
 from edgeinfer.datasets.split_lists import lines_in, split_pictures
 from edgeinfer.documents.text import read_text
 from edgeinfer.vision.media import PICTURE_SUFFIXES, natural_key
@@ -27,7 +26,7 @@ def read_voc(tree: FileTree) -> Dataset:
     if tree.root.absolute().name == "Annotations" and not tree.pictures:
         tree = FileTree(tree.root.absolute().parent)
     parsed = {
-        file: root for file in filter(is_voc, tree.with_suffix(".xml")) if (root := _parse(file)).tag == "annotation"
+        file: root for file in filter(is_voc, tree.with_suffix(".xml")) if (root := read_xml(file)).tag == "annotation"
     }
     if not parsed:
         raise InputError(f"the XML files in {tree.root} are not Pascal VOC; export the data set as VOC, COCO or YOLO")
@@ -73,17 +72,6 @@ def read_voc(tree: FileTree) -> Dataset:
     kept = {each.name for split, samples in splits.items() if split != "unlisted" for each in samples}
     read = [file for file, sample in sources.items() if sample.name in kept or list(splits) == ["unlisted"]]
     return Dataset("Pascal VOC", Detections.kind, names, dict(splits), faults, read)
-
-
-def _parse(file: Path) -> ElementTree.Element:
-    text = read_text(file)
-    if "<!ENTITY" in text:  # They can expand without bound.
-        raise InputError(f"{file}: it defines XML entities, which annotations don't need; remove them")
-    try:
-        # The text is decoded already, and its declaration may name another encoding.
-        return ElementTree.fromstring(re.sub(r"^(\s*)<\?xml.*?\?>", r"\1", text))
-    except ElementTree.ParseError as error:
-        raise InputError(f"{file}:{error.position[0]}: this is not valid XML ({error}); is it whole?") from None
 
 
 def _listed_splits(tree: FileTree) -> dict[Path, dict[str, str]]:

@@ -96,15 +96,16 @@ class Bundle:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         document = read_yaml(self._inside(CARD_NAME))
-        labels = document.data.get("labels") if isinstance(document.data, dict) else None
-        if isinstance(labels, str):  # Before validation, which reads the file.
-            self._inside(labels)
+        keys = document.data if isinstance(document.data, dict) else {}
+        lists = [name for key in ("labels", "dictionary") if isinstance(name := keys.get(key), str)]
+        for name in lists:  # Before validation, which reads these files.
+            self._inside(name)
         self.card = check_card(BundleCard, document)
         for name, expected in self.card.sha256.items():
             if sha256_of(self._inside(name)) != expected:
                 raise ModelError(f"{name} doesn't match its hash in {CARD_NAME}; copy the whole bundle again")
         named = [variant.file for variant in self.card.variants] + [self.card.self_test.picture]
-        self.require_listed(folder / name for name in ([*named, labels] if isinstance(labels, str) else named))
+        self.require_listed(folder / name for name in [*named, *lists])
         self._require_tested_labels()
 
     def variant_at(self, path: Path) -> Variant:

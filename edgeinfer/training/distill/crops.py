@@ -10,8 +10,8 @@ import numpy as np
 from edgeinfer.api import Array
 from edgeinfer.api.boxes import areas, overlaps, suppress
 from edgeinfer.models.guard.agreement import CONFIDENT, SHOWN
+from edgeinfer.training.distill.augmentation import add_neighbour, background_of, repaint
 from edgeinfer.training.distill.lessons import Example
-from edgeinfer.training.distill.strangers import add_neighbour, background_of, repaint
 from edgeinfer.training.tasks.detector.networks import in_whole_cells
 
 _SMALL_OBJECT_PIXELS = 18

@@ -113,6 +113,8 @@ class Distiller:
         }
 
     def _label(self, sources: Sequence[Source]) -> tuple[list[list[Example]], frozenset[Size]]:
+        if not self._teacher.labels:
+            raise ModelError("this model doesn't say which classes it has; give their names with --labels")
         count = max(_MOST_FRAMES // len(sources), _LEAST_FRAMES_OF_AN_INPUT)
         cameras = max(sum(each.endless for each in sources), 1)
         seconds = self._goal.seconds or _WATCHING * self._seconds / cameras

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import cv2
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from edgeinfer.api import (
     Array,
@@ -51,6 +51,12 @@ class FilterOptions(AnchorOptions):
         ge=0,
         description="Keep only objects that move at least this fast, in km/h. Needs a `speed` node before the filter.",
     )
+
+    @model_validator(mode="after")
+    def _check_areas(self) -> FilterOptions:
+        if self.min_area > self.max_area:
+            raise ValueError("min_area is above max_area, so no box would be kept; swap them")
+        return self
 
 
 class Filter(Node):

@@ -10,8 +10,8 @@ from pydantic import Field
 
 from edgeinfer.api import Array, Detections, Frame, Node, PluginOptions, Result, Seconds, Tracking
 from edgeinfer.vision import overlaps, rotated_overlaps
+from edgeinfer_plugins.nodes.tracking.appearance import Looks
 from edgeinfer_plugins.nodes.tracking.doubts import judge
-from edgeinfer_plugins.nodes.tracking.looks import Looks
 from edgeinfer_plugins.nodes.tracking.matching import match
 from edgeinfer_plugins.nodes.tracking.pace import Pace
 from edgeinfer_plugins.nodes.tracking.tables import UNCONFIRMED, Sightings, Tracks, joined, taken

@@ -48,13 +48,16 @@ def check_header(value: SecretStr) -> SecretStr:
     return value
 
 
+HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
+
+
 class HttpOptions(PluginOptions):
     uri: SecretStr = Field(
         description="The http:// or https:// address to send to. It is never printed in full, since its path may "
         "contain a secret."
     )
-    headers: dict[Annotated[str, Field(pattern=r"^[\w-]+$")], Annotated[SecretStr, AfterValidator(check_header)]] = (
-        Field(default={}, description="Extra HTTP headers for every request, such as {Authorization: Bearer ${TOKEN}}.")
+    headers: dict[HeaderName, Annotated[SecretStr, AfterValidator(check_header)]] = Field(
+        default={}, description="Extra HTTP headers for every request, such as {Authorization: Bearer ${TOKEN}}."
     )
     ca_file: ExistingFile | None = Field(
         default=None,

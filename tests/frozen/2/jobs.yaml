@@ -16,7 +16,7 @@ graph:
   long: {type: rule, input: queue, at_least: 4, for: 30, during: ["Mon-Sat 08:00-20:00"], cooldown: 300, message: Long}
   few: {type: rule, input: door, at_most: 3, direction: in}
   anyone: {type: rule, input: bare, each: true}
-  still: {type: rule, input: long, is: active}
+  still: {type: rule, input: long, is: active, repeat: true}
   private: {type: blur, input: objects, classes: [person], regions: [[[0, 0], [0.2, 0], [0, 0.2]]]}
 sinks:
   phone:

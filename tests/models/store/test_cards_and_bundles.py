@@ -185,11 +185,12 @@ def test_a_bundle_cant_reach_outside_its_folder(bundle, outside):
         edgeinfer.load(bundle)
 
 
-def test_nor_through_a_link_or_its_labels(bundle):
-    edit(bundle, "format: 1", f"format: 1\nlabels: {write('l.txt', 'a').absolute()}")
+@pytest.mark.parametrize("key", ["labels", "dictionary"])
+def test_nor_through_a_link_or_a_list_of_names(bundle, key):
+    edit(bundle, "format: 1", f"format: 1\n{key}: {write('l.txt', 'a').absolute()}")
     with pytest.raises(ModelError, match="outside the bundle"):
         edgeinfer.load(bundle)
-    edit(bundle, "labels:", "# labels:")
+    edit(bundle, f"{key}:", f"# {key}:")
     (bundle / "m.onnx").rename("m.onnx")
     (bundle / "m.onnx").symlink_to("../m.onnx")
     with pytest.raises(ModelError, match="outside the bundle"):

@@ -36,6 +36,20 @@ def test_a_cooldown_puts_the_next_alert_off_and_loses_none_that_lasts():
     assert told(node(Rule, at_least=1, cooldown=10), counts) == [(0, "raised"), (2, "cleared"), (10, "raised")]
 
 
+def test_with_repeat_it_is_raised_on_every_frame_or_once_in_each_cooldown():
+    counts = seconds((1, 3), (0, 1), (1, 4))
+    raised = [
+        [at for at, kind in told(node(Rule, at_least=1, repeat=True, cooldown=each), counts) if kind == "raised"]
+        for each in (0, 2)
+    ]
+    assert raised == [[0, 1, 2, 4, 5, 6, 7], [0, 2, 4, 6]]
+
+
+def test_a_filter_that_could_keep_nothing_is_refused():
+    with pytest.raises(ValueError, match="min_area is above max_area"):
+        node(Filter, min_area=0.5, max_area=0.1)
+
+
 def test_a_silence_neither_raises_nor_clears():
     counts = dict.fromkeys([0, 1, 2, 100, 101, 102, 103], 1) | dict.fromkeys([104, 300, 301, 302, 303], 0)
     assert told(node(Rule, at_least=1, **{"for": 3}), counts) == [(103, "raised"), (303, "cleared")]

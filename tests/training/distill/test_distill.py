@@ -19,9 +19,9 @@ from edgeinfer.optimize import optimizer
 from edgeinfer.registry import Registry
 from edgeinfer.runtime.inputs import open_source
 from edgeinfer.training.distill import crops, distiller, student
+from edgeinfer.training.distill.augmentation import add_neighbour, repaint
 from edgeinfer.training.distill.crops import Crops
 from edgeinfer.training.distill.lessons import Example, Lessons
-from edgeinfer.training.distill.strangers import add_neighbour, repaint
 from edgeinfer.vision.pictures import read_picture
 from tests.support.commands import cli
 from tests.support.media import ffmpeg, plain

@@ -33,7 +33,7 @@ def distill(
     ] = 0.95,
     seconds: Annotated[
         float | None,
-        typer.Option(min=0, metavar="S", help="Seconds to watch a live camera. Default: a quarter of --minutes."),
+        typer.Option(min=1, metavar="S", help="Seconds to watch a live camera. Default: a quarter of --minutes."),
     ] = None,
     as_json: JsonFlag = False,
 ) -> None:

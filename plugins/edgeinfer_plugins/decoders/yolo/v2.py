@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from types import MappingProxyType
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from edgeinfer.api import Array, Decoder, Detections, Head, Metadata, PluginOptions, Size, WarmUp
 from edgeinfer.vision import from_centers
@@ -24,7 +24,7 @@ _PASCAL_VOC = (
 
 
 class YoloV2Options(PluginOptions):
-    anchors: list[tuple[float, float]] = Field(
+    anchors: list[tuple[PositiveFloat, PositiveFloat]] = Field(
         default=[(1.08, 1.19), (3.42, 4.41), (6.63, 11.38), (9.42, 5.11), (16.62, 10.52)],
         min_length=1,
         description="Width and height of each anchor, in cells. The default is Tiny YOLOv2's.",

@@ -42,6 +42,11 @@ class RuleOptions(PluginOptions):
         description="Seconds for which the test must hold before `raised`, and must fail before `cleared`.",
     )
     cooldown: float = Field(default=0, ge=0, description="The minimum time in seconds between two `raised` events.")
+    repeat: bool = Field(
+        default=False,
+        description="Raise again on every frame for which the test holds, or once in each `cooldown`. Use it where each"
+        " picture shows another object.",
+    )
     during: OneOrMore[Span] | None = Field(
         default=None,
         description="The local days and hours in which the rule applies, such as Mon-Sat 08:00-20:00. Default: always.",
@@ -56,6 +61,8 @@ class RuleOptions(PluginOptions):
             raise ValueError("a rule needs a test; add `at_least`, `at_most`, `is` or `each`")
         if self.each and (self.at_most is not None or self.at_least not in (None, 1)):
             raise ValueError("with `each` every track is tested alone; remove `at_least` and `at_most`")
+        if self.each and self.repeat:
+            raise ValueError("with `each` a track is raised only once; remove `each` or `repeat`")
         if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
             raise ValueError("`at_least` is greater than `at_most`, so the test can never hold; swap them")
         return self

@@ -150,16 +150,20 @@ class Rule(Node):
 
     def _judge(self, frame: Frame, given: Result, applies: bool, hours_change: float) -> Verdict:
         options, latch, state = self._options, self._latch, given.state() or {}
-        due = self._due(latch, applies and options.holds_for(state), frame)
-        happened = []
+        holds, happened = applies and options.holds_for(state), []
+        due = self._due(latch, holds, frame)
+        if repeats := options.repeat and holds and latch.is_on:
+            due = self._rests_until - _ROUNDING_SECONDS
         if frame.clock >= due:
+            latch.is_on &= not repeats  # So that the flip raises it again.
             details = {
                 "value": options.value_in(state),
                 **({"by_class": state.get("by_class", {})} if "count" in state else {}),
             }
             if isinstance(given, Detections) and given.track_ids is not None and len(given) == 1:
                 details |= about_track(given, 0)
-            happened, due = [self._flip(latch, frame, details)], math.inf
+            happened = [self._flip(latch, frame, details)]
+            due = self._rests_until if options.repeat and holds else math.inf
         culprits = given if latch.is_on and isinstance(given, Detections) else None
         return Verdict(latch.is_on, happened, min(due, hours_change), culprits)
 

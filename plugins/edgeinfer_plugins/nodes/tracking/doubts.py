@@ -10,8 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from edgeinfer.api import Array
+from edgeinfer_plugins.nodes.tracking.appearance import Looks, difference
 from edgeinfer_plugins.nodes.tracking.kalman import centred, scale_of
-from edgeinfer_plugins.nodes.tracking.looks import Looks, difference
 from edgeinfer_plugins.nodes.tracking.matching import paired_overlaps
 from edgeinfer_plugins.nodes.tracking.tables import Sightings, Tracks, taken
 

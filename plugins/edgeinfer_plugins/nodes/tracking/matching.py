@@ -11,8 +11,8 @@ import numpy as np
 
 from edgeinfer.api import Array
 from edgeinfer.vision import areas
+from edgeinfer_plugins.nodes.tracking.appearance import Looks, difference
 from edgeinfer_plugins.nodes.tracking.kalman import centred
-from edgeinfer_plugins.nodes.tracking.looks import Looks, difference
 from edgeinfer_plugins.nodes.tracking.tables import UNCONFIRMED, Sightings, Tracks, taken
 
 _MOST_COST = 12

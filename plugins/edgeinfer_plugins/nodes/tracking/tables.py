@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from edgeinfer.api import Array, Detections, Size
+from edgeinfer_plugins.nodes.tracking.appearance import Looks
 from edgeinfer_plugins.nodes.tracking.kalman import Motions
-from edgeinfer_plugins.nodes.tracking.looks import Looks
 
 UNCONFIRMED = 0
 

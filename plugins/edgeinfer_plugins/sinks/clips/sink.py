@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import ByteSize, Field
 
 from edgeinfer.api import Json, LocalPath, Message, Observation, Packet, PluginOptions, Sink, SinkContext
-from edgeinfer_plugins.sinks.chores import Chores
+from edgeinfer_plugins.sinks.disk_work import DiskWork
 from edgeinfer_plugins.sinks.event_files import EventFiles, file_name
 
 if TYPE_CHECKING:
@@ -47,11 +47,11 @@ class Clips(Sink):
 
     def __init__(self, options: ClipsOptions, context: SinkContext) -> None:
         self._options, self._folder = options, options.path.absolute()
-        self._chores = Chores(context.name, "a clip is lost or cut short")
+        self._disk_work = DiskWork(context.name, "a clip is lost or cut short")
         self._cutters: dict[str, Cutter] = {}
         self._tidy_at = 0.0
         self._broken: set[str] = set()
-        # Only the chores touch these two.
+        # Only the disk work touches these two.
         self._files: EventFiles | None = None
         self._open: dict[str, ClipFile] = {}
 
@@ -61,7 +61,7 @@ class Clips(Sink):
     def observe(self, seen: Observation) -> Json | None:
         name = self._cutter(seen.frame.source).observe(seen, lambda: _name_for(seen))
         if seen.events and not name:
-            self._chores.report(f"{seen.frame.source} has given no picture to make a clip from")
+            self._disk_work.report(f"{seen.frame.source} has given no picture to make a clip from")
         return {"clip": str(self._folder / name)} if name else None
 
     def deliver(self, batch: Sequence[Message]) -> None:
@@ -72,15 +72,15 @@ class Clips(Sink):
             cutter.tend()
         if time.monotonic() >= self._tidy_at:
             self._tidy_at = time.monotonic() + _TIDY_SECONDS
-            self._chores.add(lambda: self._kept().expire(self._options.max_days * 86400, self._open))
+            self._disk_work.add(lambda: self._kept().expire(self._options.max_days * 86400, self._open))
 
     def health_problem(self) -> str | None:
-        return self._chores.problem
+        return self._disk_work.problem
 
     def close(self) -> None:
         for cutter in self._cutters.copy().values():
             cutter.close()
-        self._chores.finish()
+        self._disk_work.finish()
 
     def _cutter(self, source: str) -> Cutter:
         if source not in self._cutters:
@@ -93,11 +93,11 @@ class Clips(Sink):
     def _queue(self, source: str, name: str, packets: list[Packet], is_last: bool) -> None:
         size, may_wait = sum(len(each.data) for each in packets), not self._cutters[source].is_live
         # Nothing may follow a gap, since the frames after it are predicted from those in it.
-        if name in self._broken or not self._chores.add(partial(self._write, name, packets), size, wait=may_wait):
+        if name in self._broken or not self._disk_work.add(partial(self._write, name, packets), size, wait=may_wait):
             self._broken.add(name)
         if is_last:
             self._broken.discard(name)
-            self._chores.add(partial(self._end, name))
+            self._disk_work.add(partial(self._end, name))
 
     def _write(self, name: str, packets: list[Packet]) -> None:
         from edgeinfer_plugins.sinks.clips.clip_file import ClipFile

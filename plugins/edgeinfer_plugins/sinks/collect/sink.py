@@ -30,7 +30,7 @@ from edgeinfer.api import (
     suggest,
 )
 from edgeinfer.vision import cut_out
-from edgeinfer_plugins.sinks.chores import Chores
+from edgeinfer_plugins.sinks.disk_work import DiskWork
 
 if TYPE_CHECKING:
     from edgeinfer_plugins.sinks.collect.picker import Picker
@@ -71,7 +71,7 @@ class Collect(Sink):
         from edgeinfer_plugins.sinks.collect.folder import SampleFolder
 
         self._options, self._folder = options, SampleFolder(options.path, options.max_size)
-        self._chores = Chores(context.name, "a sample is not kept")
+        self._disk_work = DiskWork(context.name, "a sample is not kept")
         self._cameras: dict[str, _Camera] = {}
         self._lock = Lock()
 
@@ -104,14 +104,14 @@ class Collect(Sink):
         """It takes no messages."""
 
     def health_problem(self) -> str | None:
-        return self._chores.problem
+        return self._disk_work.problem
 
     def close(self) -> None:
         with self._lock:
             last = {source: camera.picker.finish() for source, camera in self._cameras.items()}
         for source, picked in last.items():
             self._keep(picked, source, wait=False)
-        self._chores.finish()
+        self._disk_work.finish()
 
     def _new_camera(self, frame: Frame) -> _Camera:
         from edgeinfer_plugins.sinks.collect.picker import Picker
@@ -126,7 +126,7 @@ class Collect(Sink):
             picked = _within(node.region, picked) if node and node.region else picked
             width, height = picked.picture.size
             write = partial(self._folder.add, picked, source, (node and node.labels) or ())
-            self._chores.add(write, width * height * 3, wait=wait)
+            self._disk_work.add(write, width * height * 3, wait=wait)
 
 
 def _is_learnable(node: Input) -> bool:

@@ -45,7 +45,9 @@ class StreamOptions(LiveOptions):
 
     @field_validator("uri", "main_uri")
     @classmethod
-    def _check_uri(cls, uri: str) -> str:
+    def _check_uri(cls, uri: str | None) -> str | None:
+        if uri is None:
+            return None
         if not (parts := split_address(uri, SCHEMES)):
             raise ValueError(
                 f"{public_address(uri)} is not an address such as rtsp://HOST:PORT/PATH. If its password has "
@@ -72,8 +74,11 @@ class StreamOptions(LiveOptions):
 
     @model_validator(mode="after")
     def _check_tls(self) -> StreamOptions:
-        if self.checks_certificate and self.scheme not in ("https", "rtsps"):
-            raise ValueError("verify_tls and ca_file need an https:// or rtsps:// address; change it, or remove them")
+        for key, uri in (("uri", self.uri), ("main_uri", self.main_uri)):
+            if uri and self.checks_certificate and not uri.startswith(("https:", "rtsps:")):
+                raise ValueError(
+                    f"verify_tls and ca_file need an https:// or rtsps:// address; change {key}, or remove them"
+                )
         return self
 
     @property
