@@ -6,10 +6,12 @@ Usage: python -m benchmarks.on_site [anomaly] [picks] [collect_cost] [budgets] [
 from __future__ import annotations
 
 import json
+import os
 import random
 import shutil
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from statistics import mean
 
@@ -106,8 +108,9 @@ def picks() -> None:
 
 
 def collect_cost() -> None:
+    """The two run at once, each on a core of its own, so that the machine's changing speed affects both alike."""
     graph = {
-        "m": {"model": assets() / "models/yolox_nano.onnx", "labels": "coco"},
+        "m": {"model": assets() / "models/yolox_nano.onnx", "labels": "coco", "backend": "onnxruntime"},
         "t": {"type": "track", "input": "m"},
     }
     plain = {
@@ -116,10 +119,20 @@ def collect_cost() -> None:
         "sinks": {"o": {"type": "stdout"}},
     }
     collecting = plain | {"sinks": plain["sinks"] | {"c": {"type": "collect", "path": fresh("cost")}}}
-    configs = {"without": plain, "with collect": collecting}
-    harness.print_runs(
-        harness.alternate({n: [EDGEINFER, "run", harness.config_of(n, c)] for n, c in configs.items()}, 5)
-    )
+    configs = [harness.config_of("without", plain), harness.config_of("collecting", collecting)]
+    cores, costs = sorted(os.sched_getaffinity(0))[:2], []
+    for _ in range(8):
+        cores.reverse()
+        fresh("cost")
+        commands = [
+            ["taskset", "-c", str(core), EDGEINFER, "run", config] for core, config in zip(cores, configs, strict=True)
+        ]
+        with ThreadPoolExecutor(2) as pool:
+            without, collected = pool.map(harness.measure, commands)
+        costs.append(1 - collected.per_second / without.per_second)
+        print(f"{collected.per_second:.1f} frames/s against {without.per_second:.1f}", end=", ")
+        print(f"in {collected.peak_mb:.0f} MB against {without.peak_mb:.0f}", flush=True)
+    print(f"collect costs {mean(costs):.1%}, from {min(costs):.1%} to {max(costs):.1%}")
 
 
 def budgets() -> None:

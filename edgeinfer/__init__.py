@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     R = TypeVar("R", bound=Result)
 
 __all__ = ["__version__", "draw", "load", "run"]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # ONNX Runtime and OpenVINO send telemetry on import, before their own opt-out calls could run.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

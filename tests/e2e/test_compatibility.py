@@ -11,6 +11,7 @@ import pytest
 import edgeinfer
 from edgeinfer.config.plan import ModelPlan
 from edgeinfer.config.reader import read_config
+from edgeinfer.datasets import open_dataset
 from edgeinfer.documents.yaml_reader import read_yaml
 from edgeinfer.models.metadata.options import nested_options
 from edgeinfer.registry import Registry
@@ -117,6 +118,49 @@ def test_a_bundle_with_a_student_opens_with_its_guard():
         ("teacher", ("person",)),
         ("student", ("person",)),
     ]
+
+
+def test_a_daemon_takes_up_the_second_releases_history_and_raised_rule(stranger, start, zone):
+    zone("UTC")
+    shutil.rmtree("state")
+    config = shutil.copy(shutil.copytree(FROZEN / "2/state", "state") + "/config.yaml", "daemon.yaml")
+    stored = json_lines("state/history.jsonl")
+    assert {each["measure"] for each in stored} >= {"in", "raised", "count"}
+    assert cli("history", config, "--by", "minute").records == stored
+    records = start().wait_for_records(30)
+    assert records[0]["results"]["door"]["counts"]["in"] == 1
+    assert records[0]["results"]["anyone"] == {"active": True}
+    assert not [event for each in records for event in each["events"] if event["type"] == "raised"]
+
+
+def test_an_anomaly_bundle_tells_a_good_picture_from_another():
+    model = edgeinfer.load(bundle := FROZEN / "2/anomaly")
+    assert [model.predict(each).anomalous for each in (bundle / "self-test.png", "plant.jpg")] == [False, True]
+
+
+def test_a_collected_folder_is_read_and_added_to():
+    folder = Path(shutil.copytree(FROZEN / "2/collected", "collected"))
+    before = {each: each.read_bytes() for each in folder.rglob("*.*")}
+    kept = open_dataset(folder)
+    assert (kept.names, all(each.class_ids for each in kept.splits["all"])) == (["garment"], True)
+    config = {
+        "sources": {"belt": {"type": "belt", "frames": 40, "seed": 1}},
+        "graph": {"m": {"model": str(ROOT / "edgeinfer/demo/detector"), "backend": "onnxruntime"}},
+        "sinks": {"c": {"type": "collect", "path": "collected", "random": 1}},
+    }
+    cli("run", write("c.yaml", json.dumps(config)))
+    assert len(open_dataset(folder).splits["all"]) > len(kept.splits["all"]) > 0
+    assert {each: each.read_bytes() for each in before} == before
+
+
+def test_a_batchs_table_is_resumed():
+    stored = Path(shutil.copy(FROZEN / "2/batch.csv", ".")).read_text()
+    cli("predict", "bundle", "plants", "--csv", "batch.csv", "--resume")
+    table = Path("batch.csv").read_text()
+    assert table.startswith(stored)
+    assert sorted(line.split(",")[0] for line in table.splitlines()[1:]) == sorted(
+        map(str, Path().glob("plants/*.jpg"))
+    )
 
 
 NEWER = {

@@ -68,7 +68,9 @@ def config_sections():
 
 
 def reference():
-    lines = ["# Reference\n\nGenerated from the code by `python -m tests.support.reference`.\n\n## Commands"]
+    lines = [
+        "# Flags and keys\n\nEvery flag of each command, and every key of a config. `python -m tests.support.reference` writes this page from the code.\n\n## Commands"
+    ]
     lines += [line for name, command in commands().items() for line in command_lines(name, command)]
     lines.append("\n## Config")
     lines += [line for title, fields in config_sections().items() for line in option_lines(title, fields)]
