@@ -176,7 +176,7 @@ def cards() -> None:
         for left in np.random.default_rng(number // 4).integers(0, WIDTH, 14).tolist():
             ImageDraw.Draw(picture).rectangle((left, 0, left + 18 + left % 25, 365 + left % 30), (72, 60, 48))
         if number in (1, 6):
-            horse(Pen(picture, (520 + 40 * number, 640), 230, 1 if number == 1 else -1), (135, 82, 48))
+            horse(Pen(picture, (520 + 40 * number, 680), 170, 1 if number == 1 else -1), (80, 52, 38))
         if number == 3:
             stand(picture, 0, 0.4, 0.9)
         picture.getexif().get_ifd(0x8769)[0x9003] = f"2027-05-01 0{number}:12:09".replace("-", ":")

@@ -142,7 +142,7 @@ def test_a_collected_folder_is_read_and_added_to():
     folder = Path(shutil.copytree(FROZEN / "2/collected", "collected"))
     before = {each: each.read_bytes() for each in folder.rglob("*.*")}
     kept = open_dataset(folder)
-    assert (kept.names, all(each.class_ids for each in kept.splits["all"])) == (["garment"], True)
+    assert (kept.names, all(each.class_ids for each in kept.splits["all"])) == (("garment",), True)
     config = {
         "sources": {"belt": {"type": "belt", "frames": 40, "seed": 1}},
         "graph": {"m": {"model": str(ROOT / "edgeinfer/demo/detector"), "backend": "onnxruntime"}},

@@ -47,6 +47,8 @@ def test_every_config_in_an_example_is_sound(monkeypatch):
     for text in configs:
         for variable in re.findall(r"\$\{(\w+)", text):
             monkeypatch.setenv(variable, "long enough for a token")
+        for media in re.findall(r"uri: ([\w-]+(?:\.mp4|/))", text):
+            write(f"{media}0.jpg" if media.endswith("/") else media, "")
         for section, stand_in in (
             ("sources", "{camera: {uri: /dev/video0}}"),
             ("graph", "{objects: {model: yolox-nano}}"),

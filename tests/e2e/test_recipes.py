@@ -48,7 +48,7 @@ class Recipe:
             elif language == "sh":
                 printed += shell(re.sub(r"export NTFY_URL=.*", "", text))
             elif language == "text":
-                assert table(text) == [pytest.approx(row, rel=0.05) for row in table(printed)]
+                assert table(printed) == pytest.approx(table(text), rel=0.05)
         return printed
 
 
@@ -60,7 +60,7 @@ def shell(script):
 
 def table(text):
     rows = csv.reader(line for line in text.splitlines() if re.match(r"\d{4}-.*,", line))
-    return [[*row[:-2], float(row[-2])] for row in rows]
+    return {tuple(row[:-2]): float(row[-2]) for row in rows}
 
 
 def objects(printed):
