@@ -145,7 +145,16 @@ def test_cvats_ellipses_and_masks_give_their_bounds_in_any_encoding():
     image = f'<image name="a.jpg" width="200" height="100">{shapes}</image>'
     text = f'<?xml version="1.0" encoding="ISO-8859-1"?><annotations><version>1.1</version>{image}</annotations>'
     Path("annotations.xml").write_bytes(text.encode("latin-1"))
-    assert labelled(".") == {"a.jpg": [("é", 40, 20, 60, 60), ("é", 3, 4, 8, 10)]}
+    assert labelled(".") == {"a.jpg": [("é", 3, 4, 8, 10), ("é", 40, 20, 60, 60)]}
+
+
+def test_each_subset_of_a_cvat_project_has_its_own_picture_of_the_same_name():
+    subsets = {"Train": "train", "Validation": "val", "Test": "test"}
+    image = '<image name="frame_0.jpg" subset="{}" width="8" height="8"><box label="a" xtl="1" ytl="1" xbr="5" ybr="5"/></image>'
+    write("annotations.xml", f"<annotations><version>1.1</version>{''.join(map(image.format, subsets))}</annotations>")
+    for subset in subsets:
+        save(f"images/{subset}/frame_0.jpg", plain())
+    assert {Path(each.name).parent.name: split for split, (each,) in open_dataset(Path()).splits.items()} == subsets
 
 
 def test_corrections_beside_a_models_labels_win(boxes):

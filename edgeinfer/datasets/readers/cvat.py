@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -50,8 +51,9 @@ def _read(tree: FileTree, file: Path, root: ElementTree.Element) -> Dataset:
         size = Size(*(int(image.attrib[side]) for side in ("width", "height")))
         rows = list(_boxes_in(image, names, f"{file}: {name}"))
         truth = Boxes(rows, size) if has_boxes else names.index(tags[0].attrib["label"])
-        picture = tree.picture_for(name, file) or tree.root / "images" / name.lstrip("/")
-        splits[split_in([image.get("subset", "")])].append(Sample.of_file(picture, truth))
+        subset = image.get("subset", "")  # A project's export has a folder for each, and names repeat across them.
+        picture = tree.picture_for(posixpath.join(subset, name), file) or tree.root / "images" / name.lstrip("/")
+        splits[split_in([subset])].append(Sample.of_file(picture, truth))
     if untagged:
         log.warning("%d pictures have no tag or several, and are left out (%s)", len(untagged), few(untagged))
     return Dataset("CVAT", Detections.kind if has_boxes else Classes.kind, names, dict(splits), (), [file])
