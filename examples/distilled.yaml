@@ -1,9 +1,9 @@
-# Counts people with a student. door-model comes from `edgeinfer distill yolox-nano --like door.mp4 --classes person --out door-model`.
+# Counts people with a student. hall-model comes from `edgeinfer distill yolox-nano --like hall.mp4 --classes person --out hall-model`.
 sources:
-  door: {uri: door.mp4}    # or the camera that it was recorded from
+  hall: {uri: hall.mp4}    # or the camera that it was recorded from
 
 graph:
-  people: {model: door-model}
+  people: {model: hall-model}
   tracks: {type: track, input: people}
   footfall: {type: line, input: tracks, points: [[0.5, 0], [0.5, 1]]}
 

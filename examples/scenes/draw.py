@@ -1,7 +1,7 @@
 """Draws footage on which to try the recipes without a camera.
 
 Usage: python draw.py SCENE...
-The scenes are door, till, gate, street, barrier, corrected, caps and cards. They go in the working folder.
+The scenes are door, hall, till, gate, street, barrier, corrected, caps and cards. They go in the working folder.
 """
 
 from __future__ import annotations
@@ -52,18 +52,29 @@ def shop() -> Image.Image:
     return picture
 
 
-def door() -> None:
-    """Seven people pass to the right and three to the left, in 30 s."""
+def passers_by(name: str, people: int, fps: int) -> None:
+    """One comes every 2.5 s, and every third walks to the left."""
 
     def frame(seconds: float) -> Image.Image:
         picture = room.copy()
-        for number in sorted(range(10), key=lambda number: number % 3):
+        for number in sorted(range(people), key=lambda number: number % 3):
             facing, walked = (-1 if number % 3 == 2 else 1), (seconds - 2.5 * number + 1) / 6 - 0.6
-            stand(picture, number, 0.5 + facing * walked, 0.68 + 0.13 * (number % 3), facing)
+            if abs(walked) < 0.7:
+                stand(picture, number, 0.5 + facing * walked, 0.68 + 0.13 * (number % 3), facing)
         return picture
 
     room = shop()
-    write_video("door", (frame(n / 10) for n in range(300)))
+    write_video(name, (frame(n / fps) for n in range(round((2.5 * people + 5) * fps))), fps)
+
+
+def door() -> None:
+    """Seven people pass to the right and three to the left, in 30 s."""
+    passers_by("door", 10, fps=10)
+
+
+def hall() -> None:
+    """Thirty-one people pass to the right and fifteen to the left, in two minutes."""
+    passers_by("hall", 46, fps=5)
 
 
 def till() -> None:
@@ -188,7 +199,7 @@ def save(picture: Image.Image, name: str) -> None:
     picture.save(name, exif=picture.getexif())
 
 
-SCENES = {each.__name__: each for each in (door, till, gate, street, barrier, corrected, caps, cards)}
+SCENES = {each.__name__: each for each in (door, hall, till, gate, street, barrier, corrected, caps, cards)}
 
 if __name__ == "__main__":
     if not sys.argv[1:] or not SCENES.keys() >= set(sys.argv[1:]):

@@ -126,7 +126,7 @@ def test_camera_traps(recipe, phone, start):
 
 def test_a_faster_model(recipe, trainer):
     crossed = [each["direction"] for each in objects(recipe("faster-model").run()) if each.get("type") == "crossed"]
-    assert sorted(crossed) == ["in"] * 7 + ["out"] * 3
+    assert sorted(crossed) == ["in"] * 31 + ["out"] * 15
 
 
 def test_improving_a_model(recipe, trainer):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import logging
-import os
 import threading
 import time
 import zlib
@@ -15,6 +14,7 @@ from typing import Any
 
 from edgeinfer.api import Json, Memory, Source, describe
 from edgeinfer.daemon.history.history import History
+from edgeinfer.daemon.state.resets import Reset, ResetRequests
 from edgeinfer.documents.atomic_write import write_whole
 from edgeinfer.documents.versions import is_flipped, require_known_format
 from edgeinfer.graph.graph import Graph
@@ -24,7 +24,6 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1
 _FILE = "counts.json"
-_REQUESTS = "reset-*.json"
 _WRITE_SECONDS = 1.0
 
 Key = tuple[str, str, str]
@@ -35,13 +34,6 @@ def check_counts(state_dir: Path) -> None:
     with suppress(OSError, ValueError, KeyError, TypeError):  # Damage is dealt with when they are read.
         if not is_flipped(found := json.loads((path := state_dir / _FILE).read_bytes())["format"], FORMAT):
             require_known_format(path, found, FORMAT)
-
-
-def request_reset(state_dir: Path, node: str | None, source: str | None) -> Path:
-    """Whoever may write to the state folder may reset. The daemon deletes the request once it has done so."""
-    path = state_dir / _REQUESTS.replace("*", os.urandom(6).hex())
-    _write(path, {"node": node, "source": source}, mode=0o644)
-    return path
 
 
 def read_journal(state_dir: Path) -> Json:
@@ -68,7 +60,7 @@ class Counts:
         self._passing: dict[Key, tuple[Source, Memory, bool]] = {}
         self._written_at = 0.0
         self._not_counts: set[Key] = set()
-        self._bad_requests: set[Path] = set()
+        self._requests = ResetRequests(state_dir)
         self._writing, self._hurrying = threading.Lock(), threading.Lock()
 
     def attach(self, graph: Graph, sources: Mapping[str, Source]) -> None:
@@ -90,7 +82,7 @@ class Counts:
 
     def tend(self, graph: Graph) -> None:
         """Acts on requests, and writes what has changed, in the background since a disk may stall."""
-        if requests := self._requests():
+        if requests := self._requests.take():
             self._reset(requests)
             graph.gates.wake()
         elif not self._writing.locked():
@@ -135,7 +127,8 @@ class Counts:
             journal = self._history.journal()
             try:
                 stored = {"format": FORMAT, "counts": rows, "crc32": _checksum(rows)}
-                _write(self._path, stored | {"journal": journal, "journal_crc32": _checksum(journal)})
+                stored |= {"journal": journal, "journal_crc32": _checksum(journal)}
+                write_whole(self._path, json.dumps(stored).encode(), 0o600)
                 self._written, self._error = rows, None
             except OSError as error:
                 if not self._error:
@@ -159,26 +152,13 @@ class Counts:
     def _rows(self) -> list[Any]:
         return [[*key, memory.value] for key, memory in self._durable.items() if memory.value]
 
-    def _requests(self) -> list[Path]:
-        try:
-            return [path for path in self._path.parent.glob(_REQUESTS) if path not in self._bad_requests]
-        except OSError:
-            return []
-
-    def _reset(self, requests: list[Path]) -> None:
+    def _reset(self, requests: list[Reset]) -> None:
         counting = {key: memory for key, memory in self._durable.items() if key not in self._not_counts}
         counting |= {key: memory for key, (_, memory, counts) in self._passing.items() if counts}
-        for path in requests:
-            try:
-                asked = json.loads(path.read_bytes())
-                path.unlink()
-                for (source, node, _), memory in counting.items():
-                    if asked["source"] in (None, source) and asked["node"] in (None, node):
-                        memory.update(lambda _: {})
-                        log.info("the counts of %s on %s are reset", node, source)
-            except (OSError, ValueError, KeyError, TypeError) as error:
-                log.warning("the reset request %s is ignored (%s); delete it", path, describe(error))
-                self._bad_requests.add(path)
+        for (source, node, _), memory in counting.items():
+            if any(each.covers(source, node) for each in requests):
+                memory.update(lambda _: {})
+                log.info("the counts of %s on %s are reset", node, source)
         self.save()
 
     def _read(self) -> list[Any]:
@@ -207,7 +187,3 @@ class Counts:
 
 def _checksum(rows: object) -> int:
     return zlib.crc32(json.dumps(rows, sort_keys=True).encode())
-
-
-def _write(path: Path, value: object, mode: int = 0o600) -> None:
-    write_whole(path, json.dumps(value).encode(), mode)

@@ -29,7 +29,7 @@ def reset(
     from edgeinfer.cli.commands.service.state_folder import find_state
     from edgeinfer.config.plan import ModelPlan
     from edgeinfer.config.reader import read_config
-    from edgeinfer.daemon.state.counts import request_reset
+    from edgeinfer.daemon.state.resets import request_reset
     from edgeinfer.registry import Registry
 
     plan = read_config(config, Registry())  # Config errors, such as a secret that only the service has, are ignored.
