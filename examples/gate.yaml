@@ -1,4 +1,4 @@
-# A clip and one phone alert for each person at night, and none for a passing car.
+# A phone alert and a clip for each person at night, and none for a passing car.
 # NTFY_URL is your topic's whole address, as in https://ntfy.sh/a-long-secret-name.
 sources:
   gate: {uri: rtsp://gate-camera/stream2, main_uri: rtsp://gate-camera/stream1}    # main_uri is for the clips; a file has none

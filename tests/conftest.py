@@ -83,7 +83,7 @@ def rtsp(cleanup):
 
 @pytest.fixture
 def ntfy(cleanup):
-    return cleanup.enter_context(NtfyServer())
+    return cleanup.enter_context(NtfyServer("visitor-request-limit-burst: 100000"))  # Tests poll it.
 
 
 @pytest.fixture

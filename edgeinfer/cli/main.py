@@ -98,6 +98,7 @@ def _exit_code() -> int:
             log.error("there is not enough memory; use fewer workers or smaller inputs, or allow more memory")
         elif isinstance(error, EdgeInferError | OSError):
             log.error("%s", describe(error))
+            log.debug("it was raised here", exc_info=error)
         else:
             log.exception("this is a fault in edgeinfer or in a plugin; please report it")
         return error.exit_code if isinstance(error, EdgeInferError) else 1

@@ -44,6 +44,7 @@ class DecoderContract:
         assert type(result.transformed(Transform((2, 3), (5, 7)))) is type(result)
         result.draw_on(ImageCanvas(picture))
         assert all(isinstance(row, TableRow) for row in result.table_rows())
+        assert {each.how for each in result.measures()} <= {"sum", "level", "peak", "mean"}
         assert result.to_json() == before
 
     def test_a_vote_of_one_answer_is_of_its_kind(self, model: Model, picture: Array) -> None:

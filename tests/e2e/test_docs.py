@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from edgeinfer.config.reader import read_config
@@ -44,7 +45,7 @@ def test_every_command_in_an_example_has_its_flags():
 def test_every_config_in_an_example_is_sound(monkeypatch):
     configs = [each for each in blocks("yaml") if re.search(r"(?m)^(sources|graph|sinks|http):", each)]
     assert len(configs) > 4
-    for text in configs:
+    for text in (each for each in configs if "family: dot" not in each):  # The plugins page's own test runs that one.
         for variable in re.findall(r"\$\{(\w+)", text):
             monkeypatch.setenv(variable, "long enough for a token")
         for media in re.findall(r"uri: ([\w-]+(?:\.mp4|/))", text):
@@ -87,12 +88,14 @@ def test_the_plugins_page_is_a_package_that_works_and_passes_its_own_tests(insta
     module = install("\n".join(package))
     graphs.means_classifier("dot.onnx")  # Its three outputs are the picture's mean red, green and blue.
     save("photo.jpg", plain((128, 64, 255), width=200, height=100))
-    config = "sources: {s: {uri: photo.jpg}}\ngraph: {m: {model: dot.onnx, family: dot}, r: {type: rule, input: m, at_least: 1}}"
     write("dot.yaml", "format: 1")
-    cli("run", write("run.yaml", config + "\nsinks: {f: {type: folder, path: out}}"))
+    cli("run", write("run.yaml", re.search(r"(?s)```yaml\n(.*?)```", page)[1]))
     (results,) = (json.loads(each.read_text())["results"] for each in Path("out").iterdir())
-    assert (results["m"]["point"], results["r"]) == (pytest.approx([100, 25], abs=1), {"active": True})
+    assert (results["laser"]["point"], results["seen"]) == (pytest.approx([100, 25], abs=1), {"active": True})
     cli("predict", "dot.onnx", "photo.jpg", "--family", "dot", "--save", "drawn")
     assert Path("drawn/photo.jpg").exists()
+    graphs.constant_model("rows.onnx", np.array([[[0, 200, 80, 280, 0.9, 0], [0, 200, 80, 290, 0.8, 0]]], np.float32))
+    (record,) = cli("predict", "rows.onnx", "photo.jpg", "--family", "rows").records
+    assert [each["score"] for each in record["results"]["model"]["detections"]] == [0.9]
     own_tests = write("test_dot.py", tests.replace("edgeinfer_dot", module))
     subprocess.run([sys.executable, "-m", "pytest", "-q", own_tests], check=True)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from edgeinfer.api import Cadence
+from edgeinfer.api import Cadence, Detections, Result
+from edgeinfer.api.results.result import result_type_of
 from edgeinfer.daemon.history.ledger import WATCHED, Ledger, Series
 from edgeinfer.graph.graph import Graph
+from edgeinfer.graph.steps import Step
 from edgeinfer.runtime.outcomes import Outcome
 
 _LONGEST_STEP_SECONDS = 86400
@@ -25,10 +27,9 @@ class Gatherer:
     def switch(self, graph: Graph) -> None:
         keys = graph.visibility.keys
         self._watched = [
-            Series(self._source, node.name, "", " ".join(measures), WATCHED, self.take)
+            Series(self._source, node.name, "", " ".join(_measures_at_zero(node.step)), WATCHED, self.take)
             for node in graph.serving(self._source)
-            if node.step.raises_events or (node.name in keys and node.step.readings)
-            for measures in [node.step.measures or ["count"] * any(r.kind == "count" for r in node.step.readings)]
+            if node.step.raises_events or (node.name in keys and _has_figures(node.step))
         ]
 
     def add(self, outcome: Outcome, ledger: Ledger) -> None:
@@ -42,6 +43,8 @@ class Gatherer:
                 series = Series(self._source, watched.node, label, name, how, self.take)
                 if how == "level":
                     self._levels.append((series, value))
+                elif how not in ("sum", "peak", "mean"):
+                    raise ValueError(f"{watched.node} measures {name} by {how!r}; use sum, level, peak or mean")
                 elif how == "peak" or watched.node not in outcome.held:
                     ledger.add(minute, series, value, how == "mean")
 
@@ -60,6 +63,14 @@ class Gatherer:
         for minute, seconds in _by_minute(max(start, end - _LONGEST_STEP_SECONDS), end):
             for series, value in self._levels:
                 ledger.add(minute, series, value * seconds)
+
+
+def _has_figures(step: Step) -> bool:
+    return bool(step.readings) or result_type_of(step.produces).measures is not Result.measures
+
+
+def _measures_at_zero(step: Step) -> Sequence[str]:
+    return step.measures or (("count",) if step.produces == Detections.kind else ())
 
 
 def _minute_of(moment: float) -> int:

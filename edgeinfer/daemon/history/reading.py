@@ -180,7 +180,7 @@ class _Reader:
                 if (*place, measure) not in measured:
                     labels = self._labels[place]
                     sums[Name(*place, min(labels) if len(labels) == 1 else "", measure)] = 0, 0, "sum"
-        coverage = {place: round(min(seconds / (end - start), 1), 3) for place, seconds in watched.items()}
+        coverage = {place: _coverage(seconds / (end - start)) for place, seconds in watched.items()}
         values = []
         for name in sorted(
             sums.keys() if self._places is None else (each for each in sums if each[:2] in self._places)
@@ -203,3 +203,8 @@ class _Reader:
 
     def _is_by_minute(self, moment: int) -> bool:
         return self._query.by == "minute" and moment >= self._horizon
+
+
+def _coverage(share: float) -> float:
+    """Zero means that nothing was watched, so no other share is rounded down to it."""
+    return round(min(max(share, 0.001), 1), 3) if share else 0.0

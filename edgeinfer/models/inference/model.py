@@ -87,7 +87,7 @@ class Model:
             )
         self.labels = None
         if self.result_type.takes_labels:
-            self.labels = fit_labels(facts, self.decoder.class_count or facts.get("class_count"))
+            self.labels = fit_labels(facts, self.decoder.class_count or facts.get("class_count"), self.file.path.name)
         self.selection = self._selection(options)
         self._has_own_suppression = family.suppress_overlaps is not Decoder.suppress_overlaps
         self._may_give_duplicates = self.decoder.overlapping is None and not self._has_own_suppression

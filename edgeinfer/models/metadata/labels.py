@@ -35,7 +35,7 @@ def card_under(options: Mapping[str, Any], card: Metadata) -> Metadata:
     return card
 
 
-def fit_labels(facts: Facts, class_count: int | None) -> tuple[str, ...] | None:
+def fit_labels(facts: Facts, class_count: int | None, model: str) -> tuple[str, ...] | None:
     """A name for each class, which is its number where it has no other. None if not even the count is known."""
     if isinstance(facts.get("labels"), KnownLabels) and "label_offset" not in facts:
         _renumber(facts, class_count)
@@ -45,7 +45,7 @@ def fit_labels(facts: Facts, class_count: int | None) -> tuple[str, ...] | None:
             fault = f"its metadata should hold its labels ({lost}), and they are missing, as when a file is cut short"
             if "self_test_rows" not in facts:  # A bundle's hashes show that it is as it was packed.
                 raise ModelError(f"{fault}. Copy it again, or give the labels. {how_to_set('labels', 'FILE')}")
-            log.warning("this model's classes go by number: %s", fault)
+            log.warning("the classes of %s go by number: %s", model, fault)
         return None if class_count is None else tuple(map(str, range(class_count)))
     if class_count is None and facts.is_users("labels") and "label_offset" not in facts:
         if is_background(labels[0]):
@@ -53,7 +53,7 @@ def fit_labels(facts: Facts, class_count: int | None) -> tuple[str, ...] | None:
                 "its labels count from 1 or start with a background class, and it doesn't show whether its own ids "
                 f"do. If its first real class is 0: {how_to_set('label_offset', '1')} If that is 1, give 0"
             )
-        log.warning("this model doesn't show how many classes it has, so its labels can't be checked")
+        log.warning("%s doesn't show how many classes it has, so its labels can't be checked", model)
     if class_count is not None and len(labels) != class_count:
         surplus = len(labels) - class_count
         offset = how_to_set("label_offset", str(facts.get("label_offset", 0) + surplus))

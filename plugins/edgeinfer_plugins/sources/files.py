@@ -39,6 +39,12 @@ class FilesOptions(PluginOptions):
         default=False,
         description="Keep watching the folder or glob, and process each new file once it is completely written.",
     )
+    catch_up: float | None = Field(
+        default=None,
+        ge=0,
+        description="With `watch`: of the files that are there at a start, take only those written in the last so many "
+        "seconds. Default: all.",
+    )
     decode_threads: int = Field(default=1, ge=1, le=16, description="Threads for decoding video.")
     value_range: ValueRange = None
 
@@ -63,6 +69,8 @@ class FilesOptions(PluginOptions):
     def _watch_needs_a_folder(self) -> FilesOptions:
         if self.watch and _exists(self.uri) and not Path(self.uri).is_dir():
             raise ValueError("watch follows a folder or a glob, and this is one file; give its folder")
+        if self.catch_up is not None and not self.watch:
+            raise ValueError("catch_up is for a watched folder; add `watch: true`, or remove it")
         return self
 
 
@@ -76,7 +84,7 @@ class Files(Source):
         self._options = options
         self.endless = options.watch
         # It outlives each opening, so that a failure doesn't make every file new again.
-        self._watcher = FolderWatcher(options.uri, options.value_range) if options.watch else None
+        self._watcher = FolderWatcher(options.uri, options.value_range, options.catch_up) if options.watch else None
         self._reading = options.uri
         self._asked_at: float | None = None
 

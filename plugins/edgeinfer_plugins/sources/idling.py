@@ -130,8 +130,8 @@ class IdlingDecoder:
         if stillness and stillness.longest_idle + _ROUNDING_SECONDS < span < float("inf") and not self._has_warned:
             self._has_warned = True
             log.warning(
-                "a video's key frames are %.1f s apart, so it is decoded in full; to let it idle, have the camera "
-                "send them more often, or raise longest_idle",
+                "a video's key frames are %.1f s apart, so it is decoded in full, which costs only CPU time. To save "
+                "that, have the camera send them more often, or raise the motion node's longest_idle",
                 span,
             )
 

@@ -68,6 +68,44 @@ def test_a_recording_is_dated_from_its_start_and_quiet_minutes_differ_from_unwat
     assert "such as 2027-01-05" in cli("history", "c.yaml", "--since", "5/1/27", code=2).err
 
 
+GAUGE = """
+    class Depth(api.Result):
+        kind, state_readings = "depth", {readings}
+
+        def to_json(self):
+            return {{}}
+
+        def measures(self):
+            return [api.Measure("tank", "depth", 3, "{how}")]
+
+    class Gauge(api.Node):
+        name, accepts, produces = "gauge", api.FRAME, "depth"
+
+        def __init__(self, options): ...
+
+        def process(self, frame, given):
+            return Depth()
+
+    @api.hookimpl
+    def edgeinfer_nodes():
+        return [Gauge]
+"""
+
+
+@pytest.mark.parametrize(
+    ("readings", "how"), [("()", "mean"), ('(api.Reading(("n",), "count"),)', "mean"), ("()", "avg")]
+)
+def test_a_plugins_result_gets_the_rows_that_it_measures_and_no_others(install, readings, how):
+    install(GAUGE.format(readings=readings, how=how))
+    clip("a.mp4", [painted()] * 4, rate=2)
+    sources = {"cam": {"uri": "a.mp4", "start": "2027-01-05 08:00"}}
+    ran = cli("run", write("c.yaml", json.dumps({"sources": sources, "graph": {"g": {"type": "gauge"}}})))
+    rows = [
+        (each["measure"], each["value"], each["coverage"]) for each in cli("history", "c.yaml", "--by", "day").records
+    ]
+    assert (rows, "use sum, level" in ran.err) == (([("depth", 3, 0.001)], False) if how == "mean" else ([], True))
+
+
 def test_sums_equal_the_counts_through_kills_and_while_it_runs_and_no_alert_comes_twice(stranger, start):
     label = '=HYPERLINK("x"), Küche'
     text = config(

@@ -59,6 +59,16 @@ def copy(old, new):
     return lambda: (Path(new).parent.mkdir(parents=True, exist_ok=True), shutil.copy2(old, new))
 
 
+def test_catch_up_skips_the_old_files_of_a_start_and_no_others():
+    for file in FILES[:3]:
+        os.utime(file, (0, time.time() - 7200))
+    source = Files(Files.Options(uri="d", watch=True, catch_up=3600))
+    steps = move("d", "away"), move("away", "d"), copy(FILES[0], "d/late.png")
+    assert taken(source, *steps) == [FILES[3], "d/late.png"]
+    with pytest.raises(ValueError, match="add `watch: true`"):
+        Files.Options(uri="d", catch_up=0)
+
+
 ABSENCES = {
     "missing": [move("d", "away"), move("away", "d")],
     "an empty mount point": [move("d", "away"), lambda: Path("d").mkdir(), move("away", "d")],

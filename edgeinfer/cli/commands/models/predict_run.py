@@ -164,7 +164,7 @@ def _summarise_classes(batch: Batch, terminal: Terminal) -> None:
     pictures, objects = batch.table.pictures, batch.table.objects
     rows = [(label, count, objects.get(label)) for label, count in pictures.most_common(_MOST_CLASSES_LISTED)]
     if earlier := batch.table.earlier_frames:
-        log.info("%d were done before, and are included in the totals", earlier)
+        log.info("%d were done before, and are in the totals; to do them again, use a new table and folders", earlier)
     if terminal.wants_json:
         log.info("pictures by class: %s", ", ".join(f"{label} {count}" for label, count, _ in rows))
     else:

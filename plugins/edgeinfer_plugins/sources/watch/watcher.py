@@ -28,8 +28,8 @@ _GIVE_UP_SECONDS = 60.0
 class FolderWatcher:
     """Yields each file of a folder or a glob once it is whole, and again whenever it is replaced."""
 
-    def __init__(self, uri: str, value_range: ValueRange = None) -> None:
-        self._value_range = value_range
+    def __init__(self, uri: str, value_range: ValueRange = None, catch_up: float | None = None) -> None:
+        self._value_range, self._catch_up = value_range, catch_up
         self._index, self._taken, self._backlog = FolderIndex(uri), TakenFiles(), Backlog()
         self._untaken: dict[FileVersion, float] = {}
         """When each waiting file was first seen. The backlog may also hold files that have since changed or gone."""
@@ -62,6 +62,9 @@ class FolderWatcher:
             if change:
                 self._note(change)
             yield None
+        if self._catch_up is not None:
+            self._skip_older_than(self._catch_up)
+            self._catch_up = None  # A file that comes later is new, whatever its date.
         self._taken.end_poll()
         self._queue_arrivals()
         self._report_troubles()
@@ -76,6 +79,14 @@ class FolderWatcher:
             self._arrivals.discard(change.old)
         if change.new and not self._taken.is_back(change.new):
             self._arrivals.add(change.new)
+
+    def _skip_older_than(self, seconds: float) -> None:
+        oldest_ns = (time.time() - seconds) * 1e9
+        if old := {file for file in self._arrivals if file.mtime_ns < oldest_ns}:
+            log.info("%d files are older than catch_up, and are skipped", len(old))
+        self._arrivals -= old
+        for file in old:
+            self._taken.add(file)
 
     def _queue_arrivals(self) -> None:
         now = time.monotonic()
