@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from edgeinfer.api import Array, Decoder, Head, ModelError, Picture, TableRow, Transform, WarmUp
+from edgeinfer.api.results.result import HOWS
 from edgeinfer.api.results.selection import EVERYTHING
 from edgeinfer.models.inference.model import Model
 from edgeinfer.registry import Registry
@@ -44,7 +45,7 @@ class DecoderContract:
         assert type(result.transformed(Transform((2, 3), (5, 7)))) is type(result)
         result.draw_on(ImageCanvas(picture))
         assert all(isinstance(row, TableRow) for row in result.table_rows())
-        assert {each.how for each in result.measures()} <= {"sum", "level", "peak", "mean"}
+        assert {each.how for each in result.measures()} <= set(HOWS)
         assert result.to_json() == before
 
     def test_a_vote_of_one_answer_is_of_its_kind(self, model: Model, picture: Array) -> None:

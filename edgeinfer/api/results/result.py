@@ -6,7 +6,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple, get_args
 
 from edgeinfer.api.results.canvas import Canvas
 from edgeinfer.api.results.comparison import json_difference
@@ -47,13 +47,17 @@ class Reading(NamedTuple):
     title: str = ""
 
 
+How = Literal["sum", "level", "peak", "mean"]
+HOWS = get_args(How)
+
+
 class Measure(NamedTuple):
     """One value for the history."""
 
     label: str
     name: str
     value: float
-    how: Literal["sum", "level", "peak", "mean"] = "sum"
+    how: How = "sum"
     """How a period's values are combined. A level is averaged over the time watched, and a mean over the values."""
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from edgeinfer.api import Cadence, Detections, Result
-from edgeinfer.api.results.result import result_type_of
+from edgeinfer.api.results.result import HOWS, result_type_of
 from edgeinfer.daemon.history.ledger import WATCHED, Ledger, Series
 from edgeinfer.graph.graph import Graph
 from edgeinfer.graph.steps import Step
@@ -40,11 +40,11 @@ class Gatherer:
         for watched in (each for each in self._watched if each.node in outcome.results):
             self._levels.append((watched, 1))
             for label, name, value, how in outcome.results[watched.node].measures():
+                if how not in HOWS:
+                    raise ValueError(f"{watched.node} measures {name} by {how!r}; use sum, level, peak or mean")
                 series = Series(self._source, watched.node, label, name, how, self.take)
                 if how == "level":
                     self._levels.append((series, value))
-                elif how not in ("sum", "peak", "mean"):
-                    raise ValueError(f"{watched.node} measures {name} by {how!r}; use sum, level, peak or mean")
                 elif how == "peak" or watched.node not in outcome.held:
                     ledger.add(minute, series, value, how == "mean")
 
