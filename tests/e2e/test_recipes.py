@@ -48,7 +48,7 @@ class Recipe:
             elif language == "sh":
                 printed += shell(re.sub(r"export NTFY_URL=.*", "", text))
             elif language == "text":
-                assert table(printed) == pytest.approx(table(text), rel=0.05)
+                assert table(printed) == [(name, pytest.approx(value, rel=0.05)) for name, value in table(text)]
         return printed
 
 
@@ -60,7 +60,7 @@ def shell(script):
 
 def table(text):
     rows = csv.reader(line for line in text.splitlines() if re.match(r"\d{4}-.*,", line))
-    return {tuple(row[:-2]): float(row[-2]) for row in rows}
+    return [(row[:-2], float(row[-2])) for row in rows]
 
 
 def objects(printed):
